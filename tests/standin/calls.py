@@ -1,0 +1,35 @@
+"""One interaction: its token, its first answer and its follow-ups."""
+
+import secrets
+import time
+
+from .clock import Signal, snowflake
+
+COMMAND, CLICK, AUTOCOMPLETE = 2, 3, 4
+REPLY, THINK, ACKNOWLEDGE, UPDATE, SUGGEST = 4, 5, 6, 7, 8
+ANSWERS = {COMMAND: {REPLY, THINK}, CLICK: {REPLY, THINK, ACKNOWLEDGE, UPDATE}, AUTOCOMPLETE: {SUGGEST}}
+TOKEN_LIFE = 15 * 60
+
+
+class Call:
+    def __init__(self, kind, user, clicked=None):
+        self.id = snowflake()
+        self.token = secrets.token_urlsafe(48)
+        self.kind = kind
+        self.user = user
+        self.clicked = clicked
+        self.sent_at = time.monotonic()
+        self.expires_at = self.sent_at + TOKEN_LIFE
+        self.refusal = None  # The reply that told the bot this token is dead.
+        self.ack_seconds = None
+        self.response_type = None
+        self.message = None
+        self.choices = None
+        self.followups = []
+        self.changed = Signal()
+
+    async def followup(self, timeout=60):
+        await self.changed.until(
+            lambda: self.followups, timeout, lambda: f"there is no follow-up to {self.message!r}"
+        )
+        return self.followups[0]

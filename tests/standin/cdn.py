@@ -1,0 +1,31 @@
+"""The host that attachments are downloaded from."""
+
+import secrets
+import time
+from urllib.parse import quote
+
+from aiohttp import web
+
+from .clock import snowflake
+
+
+class Cdn:
+    def __init__(self, discord):
+        self._discord = discord
+        self._files = {}
+
+    def publish(self, filename, data):
+        """Return an attachment object. With no data, its URL gives 404."""
+        id, now, signature = str(snowflake()), int(time.time()), secrets.token_hex(32)
+        self._files[id, signature] = data
+        url = (
+            f"{self._discord.origin}/attachments/{self._discord.channel.id}/{id}/{quote(filename, safe='')}"
+            f"?ex={now + 86400:x}&is={now:x}&hm={signature}&"
+        )
+        return {"id": id, "filename": filename, "size": len(data or b""), "url": url, "proxy_url": url}
+
+    def download(self, request):
+        data = self._files.get((request.path["attachment_id"], request.query.get("hm")))
+        if data is None:
+            return web.Response(status=404, text="This content is no longer available.")
+        return web.Response(body=data)

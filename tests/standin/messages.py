@@ -1,0 +1,124 @@
+"""Channels and messages, as people see them."""
+
+import time
+from dataclasses import dataclass, field
+
+from discord import Permissions
+
+from .clock import Signal, snowflake
+
+NORMAL_PERMISSIONS = Permissions(
+    view_channel=True,
+    send_messages=True,
+    send_messages_in_threads=True,
+    embed_links=True,
+    attach_files=True,
+    read_message_history=True,
+)
+
+
+@dataclass(eq=False)
+class Channel:
+    permissions: Permissions  # The bot's.
+    recipient: dict | None = None  # Set in a DM.
+    id: int = field(default_factory=snowflake)
+    messages: list = field(default_factory=list, repr=False)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    data: bytes = field(repr=False)
+    description: str | None = None
+    attachment: dict | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Version:
+    """One state of a message."""
+
+    content: str = ""
+    embeds: tuple = ()
+    rows: tuple = ()
+    uploads: tuple = ()
+    thinking: bool = False
+    at: float = field(default_factory=time.monotonic)
+
+    @property
+    def text(self):
+        parts = [self.content, *(text for embed in self.embeds for text in embed_texts(embed))]
+        return "\n".join(filter(None, parts))
+
+    @property
+    def components(self):
+        return [component for row in self.rows for component in row["components"]]
+
+    @property
+    def buttons(self):
+        return [component.get("label") for component in self.components if component["type"] == 2]
+
+    @property
+    def files(self):
+        return list(self.uploads)
+
+    @property
+    def embedded_names(self):
+        """The file names that embeds refer to."""
+        urls = (holder[key] for embed in self.embeds for holder, key in embed_pictures(embed))
+        return {url.removeprefix("attachment://") for url in urls if url.startswith("attachment://")}
+
+
+class Message:
+    def __init__(self, channel, version, viewer=None):
+        self.id = snowflake()
+        self.channel = channel
+        self.viewer = viewer  # The id of the only user who sees an ephemeral message.
+        self.deleted = False
+        self.history = [version]
+        self._changed = Signal()
+        channel.messages.append(self)
+
+    def __repr__(self):
+        return f"<Message {self.text!r} buttons={self.buttons} files={self.files} deleted={self.deleted}>"
+
+    current = property(lambda self: self.history[-1])
+    private = property(lambda self: self.viewer is not None)
+    thinking = property(lambda self: self.current.thinking)
+    text = property(lambda self: self.current.text)
+    buttons = property(lambda self: self.current.buttons)
+    files = property(lambda self: self.current.files)
+
+    def update(self, version):
+        self.history.append(version)
+        self._changed.notify()
+
+    def delete(self):
+        self.deleted = True
+        self._changed.notify()
+
+    async def until(self, predicate, timeout=60):
+        def complaint():
+            texts = "\n".join(f"  {version.text!r}" for version in self.history)
+            return f"{self!r} is not as expected. It has read:\n{texts}"
+
+        await self._changed.until(lambda: predicate(self), timeout, complaint)
+        return self
+
+
+def embed_texts(embed):
+    fields = embed.get("fields") or []
+    texts = [
+        embed.get("title"),
+        embed.get("description"),
+        *(entry.get(key) for entry in fields for key in ("name", "value")),
+        (embed.get("footer") or {}).get("text"),
+        (embed.get("author") or {}).get("name"),
+    ]
+    return [text for text in texts if text]
+
+
+def embed_pictures(embed):
+    """Yield (object, key) for each picture URL in an embed."""
+    for part, key in ("image", "url"), ("thumbnail", "url"), ("footer", "icon_url"), ("author", "icon_url"):
+        if (embed.get(part) or {}).get(key):
+            yield embed[part], key

@@ -1,0 +1,139 @@
+"""The JSON that Discord sends."""
+
+import copy
+
+from discord.utils import snowflake_time
+
+from .clock import snowflake
+from .messages import NORMAL_PERMISSIONS, embed_pictures
+
+EPHEMERAL, LOADING = 1 << 6, 1 << 7
+
+
+def user(id, name, bot=False):
+    return {"id": str(id), "username": name, "discriminator": "0", "avatar": None, "bot": bot}
+
+
+def member(account):
+    return {
+        "user": account,
+        "roles": [],
+        "flags": 0,
+        "joined_at": snowflake_time(int(account["id"])).isoformat(),
+        "permissions": str(NORMAL_PERMISSIONS.value),
+    }
+
+
+def application(discord):
+    return {
+        "id": str(discord.application_id),
+        "name": discord.bot["username"],
+        "description": "",
+        "icon": None,
+        "bot_public": False,
+        "bot_require_code_grant": False,
+        "owner": discord.user("owner").account,
+        "verify_key": "",
+        "flags": 0,
+    }
+
+
+def channel(discord, place):
+    if place.recipient:
+        return {"id": str(place.id), "type": 1, "recipients": [place.recipient]}
+    return {"id": str(place.id), "type": 0, "guild_id": str(discord.guild_id), "name": "art", "position": 0}
+
+
+def guild(discord):
+    everyone = {
+        "id": str(discord.guild_id),
+        "name": "@everyone",
+        "permissions": str(NORMAL_PERMISSIONS.value),
+    }
+    return {
+        "id": str(discord.guild_id),
+        "name": "Studio",
+        "unavailable": False,
+        "member_count": 1,
+        "roles": [everyone],
+        "members": [member(discord.bot)],
+        "channels": [channel(discord, place) for place in discord.channels.values() if not place.recipient],
+    }
+
+
+def message(discord, posted):
+    version = posted.current
+    urls = {f"attachment://{file.name}": file.attachment["url"] for file in version.files}
+    embeds = copy.deepcopy(list(version.embeds))
+    for embed in embeds:
+        for holder, key in embed_pictures(embed):
+            holder[key] = urls.get(holder[key], holder[key])
+    return {
+        "id": str(posted.id),
+        "channel_id": str(posted.channel.id),
+        "type": 0,
+        "author": discord.bot,
+        "timestamp": snowflake_time(posted.id).isoformat(),
+        "flags": EPHEMERAL * posted.private | LOADING * version.thinking,
+        "content": version.content,
+        "embeds": embeds,
+        "components": list(version.rows),
+        "attachments": [file.attachment for file in version.files if file.name not in version.embedded_names],
+        "mentions": [],
+        "mention_roles": [],
+    }
+
+
+def interaction(discord, call, data):
+    place = call.user.channel
+    common = {
+        "id": str(call.id),
+        "application_id": str(discord.application_id),
+        "type": call.kind,
+        "token": call.token,
+        "version": 1,
+        "data": data,
+        "channel_id": str(place.id),
+        "channel": channel(discord, place),
+        "app_permissions": str(place.permissions.value),
+        "attachment_size_limit": discord.advertised_limit,
+        "locale": "en-US",
+    }
+    if place.recipient:
+        return common | {
+            "context": 1,
+            "user": call.user.account,
+            "authorizing_integration_owners": {"0": "0"},
+        }
+    return common | {
+        "context": 0,
+        "member": member(call.user.account),
+        "guild_id": str(discord.guild_id),
+        "guild": {"id": str(discord.guild_id), "locale": "en-US", "features": []},
+        "authorizing_integration_owners": {"0": str(discord.guild_id)},
+    }
+
+
+def command(discord, definition):
+    """A definition as Discord stores it: ids and defaults added, empty and false option fields dropped."""
+
+    def trimmed(node):
+        kept = {key: value for key, value in node.items() if value is not False and value not in (None, [])}
+        if "options" in kept:
+            kept["options"] = [trimmed(option) for option in kept["options"]]
+        return kept
+
+    ids = {known["name"]: known["id"] for known in discord.commands}
+    permissions = definition.get("default_member_permissions")
+    return {
+        "type": 1,
+        "contexts": None,
+        "integration_types": [0],
+        "nsfw": False,
+        **trimmed(definition),
+        "id": ids.get(definition["name"], str(snowflake())),
+        "application_id": str(discord.application_id),
+        "version": str(snowflake()),
+        "dm_permission": definition.get("dm_permission") is not False,
+        "default_member_permissions": None if permissions is None else str(permissions),
+    }

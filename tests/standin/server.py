@@ -1,0 +1,107 @@
+"""The stand-in as a test holds it."""
+
+import asyncio
+import secrets
+
+from aiohttp import web
+
+from . import payloads, schema
+from .cdn import Cdn
+from .clock import Signal, snowflake
+from .errors import Refusal
+from .faults import Hold, Plan
+from .gateway import Gateway
+from .messages import NORMAL_PERMISSIONS, Channel
+from .pipeline import Pipeline
+from .rest import Rest
+from .users import User
+
+API = "/api/v10"
+
+
+class Discord:
+    """One application, whose bot is in one server. Use as an async context manager."""
+
+    def __init__(self):
+        self.token = secrets.token_urlsafe(48)
+        self.application_id = snowflake()
+        self.guild_id = snowflake()
+        self.bot = payloads.user(self.application_id, "Impasto", bot=True)
+
+        self.deadline = 3.0
+        self.upload_limit = self.advertised_limit = 10 * 2**20
+
+        self.logins = self.syncs = 0
+        self.commands = []
+        self.violations = []
+        self.events = []  # (kind, Request) for each request that took effect.
+
+        self.calls = {}
+        self.channels = {}
+        self.channel = self.add_channel()
+        self.planned_failures, self.planned_holds = Plan(), Plan()
+        self.changed = Signal()
+        self.cdn, self.gateway = Cdn(self), Gateway(self)
+        self._accounts = {}
+        self._dms = {}
+
+    async def __aenter__(self):
+        schema.spec()  # Loaded now, so that no request waits for it.
+        pipeline = Pipeline(self)
+        app = web.Application(client_max_size=2**30)
+        for method, route, kind, handler in Rest(self).routes():
+            app.router.add_route(method, API + route, pipeline.endpoint(route, kind, handler))
+        files = "/attachments/{channel_id}/{attachment_id}/{filename}"
+        app.router.add_get(files, pipeline.endpoint(files, "download", self.cdn.download))
+        app.router.add_get("/gateway", self.gateway.serve)
+        app.router.add_route("*", "/{anything:.*}", pipeline.unknown_route)
+
+        # Shutdown cancels held requests and open sockets after this timeout.
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        port = self._runner.addresses[0][1]
+        self.origin = f"http://127.0.0.1:{port}"
+        self.api_url = self.origin + API
+        self.gateway_url = f"ws://127.0.0.1:{port}/gateway"
+        return self
+
+    async def __aexit__(self, *_):
+        await self._runner.cleanup()
+
+    async def until_ready(self, timeout=30):
+        await asyncio.sleep(0.02)  # Lets the loop notice a bot that has just been killed.
+        await self.changed.until(
+            lambda: self.gateway.connected and self.commands,
+            timeout,
+            lambda: (
+                f"no bot is ready: {self.logins} logins, {self.syncs} syncs, violations {self.violations}"
+            ),
+        )
+
+    def add_channel(self, permissions=NORMAL_PERMISSIONS, recipient=None):
+        channel = Channel(permissions, recipient)
+        self.channels[str(channel.id)] = channel
+        return channel
+
+    def user(self, name, *, dm=False, channel=None):
+        """The same name is the same person, wherever they act."""
+        account = self._accounts.setdefault(name, payloads.user(snowflake(), name))
+        if dm and name not in self._dms:
+            self._dms[name] = self.add_channel(recipient=account)
+        return User(self, account, self._dms[name] if dm else channel or self.channel)
+
+    def expire_tokens(self):
+        for call in self.calls.values():
+            call.expires_at = call.sent_at
+
+    def fail(self, kind, status=500, code=0, times=1, when=None):
+        """Turn down the next matching requests, without their taking effect."""
+        for _ in range(times):
+            self.planned_failures.add(kind, when, Refusal(status, code, "Planned failure"))
+
+    def hold(self, kind, when=None, applied=False):
+        """Leave the next matching request unanswered until released, before or after it takes effect."""
+        hold = Hold(applied)
+        self.planned_holds.add(kind, when, hold)
+        return hold
