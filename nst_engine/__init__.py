@@ -1,0 +1,45 @@
+"""Neural style transfer by optimizing pixels against VGG Gram matrices.
+
+    import nst_engine
+    nst_engine.stylize("photo.jpg", "starry-night").save("painting.png")
+
+Importing this package loads neither torch nor Pillow. The names that need them load them on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from nst_engine.errors import Cancelled, EngineError, ImageError, RenderError, SetupError
+from nst_engine.presets import PRESETS, SAMPLE_PHOTO
+from nst_engine.requests import Progress, Result, StylizeRequest
+from nst_engine.settings import Quality, Settings
+
+if TYPE_CHECKING:
+    from nst_engine.engine import Engine, stylize
+    from nst_engine.images import load_image
+
+__all__ = [
+    "PRESETS",
+    "SAMPLE_PHOTO",
+    "Cancelled",
+    "Engine",
+    "EngineError",
+    "ImageError",
+    "Progress",
+    "Quality",
+    "RenderError",
+    "Result",
+    "Settings",
+    "SetupError",
+    "StylizeRequest",
+    "load_image",
+    "stylize",
+]
+
+_ON_FIRST_USE = {"Engine": "engine", "stylize": "engine", "load_image": "images"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)

@@ -1,0 +1,52 @@
+"""Pillow images as tensors, and back."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from nst_engine.images import fit, resize
+
+SMALLEST_SIDE = 2  # the least that has neighbours
+HIDDEN_SHARE = 1e-4  # keeps a picture that is almost wholly clear from dividing by zero
+SOLID_ALPHA = 0.25  # below this, a pixel's stored colour is too coarse to trust
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """A picture at one size. `pixels` is [1, 3, height, width] in 0 to 1, and `alpha` [1, 1, height, width]."""
+
+    pixels: Tensor
+    alpha: Tensor | None
+
+    @classmethod
+    def of(cls, image: Image.Image, long_side: int, place: torch.device) -> Self:
+        """Hidden pixels take the mean visible colour, so whatever a file holds under them has no effect."""
+        width, height = (max(side, SMALLEST_SIDE) for side in fit(image.size, long_side))
+        levels = torch.from_numpy(np.array(resize(image, (width, height)))).to(place)
+        bands = levels.permute(2, 0, 1)[None].contiguous() / 255
+        if image.mode == "RGB":
+            return cls(bands, None)
+        pixels, alpha = bands[:, :3], bands[:, 3:]
+        mean = (pixels * alpha).sum((2, 3), keepdim=True) / alpha.sum().clamp(min=1e-6)
+        return cls(torch.lerp(mean, pixels, (alpha / SOLID_ALPHA).clamp(max=1)), alpha)
+
+    def share(self, stride: int, dtype: torch.dtype) -> Tensor | None:
+        """How much each position counts in a layer with this stride: [positions, 1] with a mean of 1."""
+        if self.alpha is None:
+            return None
+        visible = functional.avg_pool2d(self.alpha, stride, ceil_mode=True).view(-1, 1) + HIDDEN_SHARE
+        return (visible / visible.mean()).to(dtype)
+
+
+def to_image(pixels: Tensor, like: Image.Image) -> Image.Image:
+    """A new image, so with no metadata, that has the size and transparency of `like`."""
+    levels = (pixels[0] * 255).round().to(torch.uint8).permute(1, 2, 0).contiguous().cpu()
+    image = resize(Image.fromarray(levels.numpy()), like.size)
+    if like.mode == "RGBA":
+        image.putalpha(like.getchannel("A"))
+    return image

@@ -1,0 +1,141 @@
+"""Reading image files as people save them, and writing clean ones. Nothing here imports torch."""
+
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from nst_engine.errors import ImageError
+from nst_engine.limits import check_dimensions, too_many_pixels
+from nst_engine.requests import Encoded
+
+# Only picture formats: some of Pillow's other readers hand the file to outside programs.
+READABLE = ["JPEG", "PNG", "WEBP", "GIF", "AVIF", "TIFF", "BMP"]
+with suppress(ImportError):  # the `phone` extra
+    import pillow_heif
+    import pillow_jxl  # noqa: F401 (importing it registers the format)
+
+    pillow_heif.register_heif_opener()
+    READABLE += ["HEIF", "JXL"]
+
+WRITABLE = {"png": "PNG", "jpg": "JPEG", "jpeg": "JPEG", "webp": "WEBP"}
+
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+ImageSource = str | os.PathLike[str] | bytes | Image.Image
+
+
+def load_image(source: ImageSource, long_side: int | None = None) -> Image.Image:
+    """The first frame of a file: upright, in sRGB, with no metadata, and `RGBA` only if some of it is clear.
+
+    With `long_side` the picture comes back at that size, which for a large photo is much quicker than
+    resizing afterwards. Raises `ImageError` if the file cannot be used.
+    """
+    image, size = _decode(source, long_side)
+    profile, orientation = image.info.get("icc_profile"), image.getexif().get(ExifTags.Base.Orientation, 1)
+    image = _eight_bit(image)
+    if image.has_transparency_data:
+        image = image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
+        least, most = image.getchannel("A").getextrema()
+        if most == 0:
+            raise ImageError("is fully transparent, so there is nothing in it to see")
+        if least == 255:
+            image = image.convert(image.mode[:-1])
+    elif image.mode not in ("L", "RGB", "CMYK"):
+        image = image.convert("RGB")
+    image = _to_srgb(resize(image, size), profile)
+    if orientation in _UPRIGHT:
+        image = image.transpose(_UPRIGHT[orientation])
+    image.info = {}
+    return image
+
+
+def fit(size: tuple[int, int], long_side: int) -> tuple[int, int]:
+    """`size` scaled to have this long side, with the short side rounded to the nearest pixel."""
+    width, height = (max(1, int(side * long_side / max(size) + 0.5)) for side in size)
+    return width, height
+
+
+def resize(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """Pillow weighs colours by their alpha as it resizes, so hidden pixels do not bleed into visible ones."""
+    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+
+
+def encode(picture: Image.Image, extension: str, quality: int = 95) -> Encoded:
+    """`extension` is one of `WRITABLE`. JPEG has no transparency, so there it is laid on white."""
+    kind = WRITABLE[extension]
+    if kind == "JPEG" and picture.mode == "RGBA":
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+    file = io.BytesIO()
+    # The quickest settings: brushwork hardly compresses further. Each format ignores the others' options.
+    picture.save(file, kind, quality=quality, compress_level=1, method=0)
+    return Encoded(file.getvalue(), extension)
+
+
+def _decode(source: ImageSource, long_side: int | None) -> tuple[Image.Image, tuple[int, int]]:
+    """The pixels as stored, perhaps already reduced, and the size that they should end up at."""
+    if isinstance(source, Image.Image):
+        image = source
+    else:
+        image = _open(source if isinstance(source, bytes) else Path(source).read_bytes())
+    check_dimensions(*image.size)
+    size = fit(image.size, long_side) if long_side else image.size
+    try:
+        if image is not source:
+            image.draft(None, (size[0] * 2, size[1] * 2))
+        image.load()
+    except Exception as error:
+        raise _damaged() from error
+    return image, size
+
+
+def _open(data: bytes) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(data), formats=READABLE)
+    except Image.DecompressionBombError as error:
+        raise too_many_pixels() from error
+    except UnidentifiedImageError as error:
+        if any((accepts := Image.OPEN[kind][1]) and accepts(data[:32]) for kind in READABLE):
+            raise _damaged() from error
+        raise ImageError(f"is not an image in a format that can be read ({', '.join(READABLE)})") from error
+    except Exception as error:  # Each decoder has errors of its own.
+        raise _damaged() from error
+
+
+def _damaged() -> ImageError:
+    return ImageError("is cut short or damaged")
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Scale deep greyscale down. Pillow's own conversion would clip it to white."""
+    if image.mode[0] not in "IF":
+        return image
+    levels = np.asarray(image) * (255 if image.mode == "F" else 1 / 257)
+    return Image.fromarray(np.nan_to_num(levels).round().clip(0, 255).astype(np.uint8))
+
+
+def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """A profile that is missing, unreadable or meant for another kind of picture counts as sRGB."""
+    alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
+    colours = image.convert(image.mode[:-1]) if alpha else image
+    if profile:
+        with suppress(ImageCms.PyCMSError):
+            srgb = ImageCms.createProfile("sRGB")
+            colours = (
+                ImageCms.profileToProfile(colours, io.BytesIO(profile), srgb, outputMode="RGB") or colours
+            )
+    colours = colours.convert("RGB")
+    if alpha:
+        colours.putalpha(alpha)
+    return colours

@@ -1,0 +1,79 @@
+"""The paintings and the sample photo that ship with the engine. assets/CREDITS.md gives their sources."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from nst_engine.errors import ImageError
+
+ASSETS = Path(__file__).parent / "assets"
+SAMPLE_PHOTO = ASSETS / "sample.png"
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    title: str
+    artist: str
+    year: str
+
+    @property
+    def path(self) -> Path:
+        return ASSETS / "paintings" / f"{self.name}.jpg"
+
+    @property
+    def label(self) -> str:
+        return f"{self.title}, by {self.artist}"
+
+
+PRESETS = (
+    Preset("starry-night", "The Starry Night", "Vincent van Gogh", "1889"),
+    Preset("great-wave", "The Great Wave off Kanagawa", "Katsushika Hokusai", "c. 1831"),
+    Preset("auvers-street", "Village Street in Auvers", "Vincent van Gogh", "1890"),
+    Preset("bouquet", "Bouquet of Flowers in a Vase", "Vincent van Gogh", "1890"),
+    Preset("composition-8", "Composition VIII", "Wassily Kandinsky", "1923"),
+    Preset("ink-landscape", "Landscape", "Zhao Yuan", "late 14th century"),
+    Preset("jewel-river", "From Six Jewel Rivers from Various Provinces", "Utagawa Hiroshige", "1857"),
+    Preset("night-cafe", "The Night Café", "Vincent van Gogh", "1888"),
+    Preset("pink-flowers", "Vase of Flowers (Pink Background)", "Odilon Redon", "c. 1906"),
+    Preset("poppies", "Poppies", "Katsushika Hokusai", "1833–34"),
+    Preset(
+        "sainte-victoire",
+        "Mont Sainte-Victoire and the Viaduct of the Arc River Valley",
+        "Paul Cézanne",
+        "1882–85",
+    ),
+    Preset("summertime", "Summertime", "Mary Cassatt", "1894"),
+)
+DEFAULT_PRESET = PRESETS[0]
+PRESET_NAMES = ", ".join(preset.name for preset in PRESETS)
+
+
+def _words(text: str) -> list[str]:
+    """The words of `text`, without case, accents or punctuation."""
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.findall(r"[^\W_]+", "".join(letters).casefold())
+
+
+def find_preset(text: str) -> Preset | None:
+    """The one preset that `text` names, such as `starry-night`, `Starry Night` or `kandinsky`."""
+    matches = search_presets(text)
+    return matches[0] if len(matches) == 1 else None
+
+
+def search_presets(text: str) -> list[Preset]:
+    """The presets in which each word of `text` starts a word of the name, title or artist."""
+    starts = [f" {word}" for word in _words(text)]
+    index = {preset: " " + " ".join(_words(f"{preset.name} {preset.label}")) for preset in PRESETS}
+    return [preset for preset, words in index.items() if all(start in words for start in starts)]
+
+
+def style_file(style: str) -> Path:
+    """The file at this path, or else the built-in painting of this name."""
+    if Path(style).is_file():
+        return Path(style)
+    # A mistyped path such as wave.jpg must not quietly become a preset.
+    if not Path(style).suffix and (preset := find_preset(style)):
+        return preset.path
+    raise ImageError(f"is neither a file nor one of the built-in styles ({PRESET_NAMES})", style)
