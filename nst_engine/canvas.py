@@ -18,7 +18,7 @@ SOLID_ALPHA = 0.25  # below this, a pixel's stored colour is too coarse to trust
 
 @dataclass(frozen=True)
 class Canvas:
-    """A picture at one size. `pixels` is [1, 3, height, width] in 0 to 1, and `alpha` [1, 1, height, width]."""
+    """A picture at one size, in 0 to 1: `pixels` is [1, 3, height, width] and `alpha` has one channel."""
 
     pixels: Tensor
     alpha: Tensor | None

@@ -11,14 +11,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from nst_engine.canvas import Canvas, to_image
+from nst_engine.canvas import to_image
 from nst_engine.device import choose_device
 from nst_engine.errors import ImageError, RenderError
 from nst_engine.images import ImageSource, encode, fit, load_image, resize
 from nst_engine.memory import keep_freed_memory, release_memory
-from nst_engine.objective import STYLE_LAYERS, Objective
 from nst_engine.painter import paint
-from nst_engine.presets import DEFAULT_PRESET, style_file
+from nst_engine.presets import DEFAULT_PRESET, SAMPLE_PHOTO, style_file
 from nst_engine.requests import Progress, Result, StylizeRequest
 from nst_engine.schedule import TIERS
 from nst_engine.settings import DEFAULTS, SIZE, Quality, Settings
@@ -39,10 +38,7 @@ class Engine:
         self.device = choose_device(device)
         self._network = VGG(load_convolutions(weights), self.device)
         keep_freed_memory()
-        blank = Canvas.of(
-            Image.effect_noise((SIZE.low, SIZE.low), 50).convert("RGB"), SIZE.low, self.device.place
-        )
-        Objective(self._network, blank, blank, DEFAULTS.strength, len(STYLE_LAYERS))(blank.pixels)
+        self.paint(SAMPLE_PHOTO, DEFAULT_PRESET.path, Settings(quality=Quality.DRAFT, size=SIZE.low))
 
     def render(
         self, request: StylizeRequest, on_progress: OnProgress | None = None, previews: bool = False

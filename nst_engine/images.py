@@ -43,7 +43,7 @@ def load_image(source: ImageSource, long_side: int | None = None) -> Image.Image
     resizing afterwards. Raises `ImageError` if the file cannot be used.
     """
     image, size = _decode(source, long_side)
-    profile, orientation = image.info.get("icc_profile"), image.getexif().get(ExifTags.Base.Orientation, 1)
+    profile, orientation = image.info.get("icc_profile"), _orientation(image)
     image = _eight_bit(image)
     if image.has_transparency_data:
         image = image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
@@ -115,6 +115,13 @@ def _open(data: bytes) -> Image.Image:
 
 def _damaged() -> ImageError:
     return ImageError("is cut short or damaged")
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Viewers show a picture whose EXIF is broken as it is stored.
+        return 1
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -29,8 +29,8 @@ def gram(features: Tensor) -> Tensor:
     return total / positions
 
 
-def _moments(centred: Tensor, share: Tensor | None) -> tuple[Tensor, Tensor]:
-    """The mean and covariance of features whose mean is already small."""
+def moments(centred: Tensor, share: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The mean and covariance of features. In bfloat16, bring their mean near zero first."""
     row = centred.new_ones(1, len(centred)) if share is None else share.T
     mean = (row @ centred)[0].float() / len(centred)
     return mean, gram(centred if share is None else centred * share.sqrt()) - torch.outer(mean, mean)
@@ -57,7 +57,7 @@ class StyleLoss:
         self._weight = weight / channels
         self._share = share
         self._centre = (painting if painting_share is None else painting * painting_share).mean(0)
-        self._mean, self._covariance = _moments(painting - self._centre, painting_share)
+        self._mean, self._covariance = moments(painting - self._centre, painting_share)
         # On the CPU, because not every device has `eigh`. In float64, because float32's can fail to converge.
         values, vectors = torch.linalg.eigh(self._covariance.cpu().double())
         values = values.clamp(min=0).float().to(painting.device)
@@ -69,7 +69,7 @@ class StyleLoss:
 
     def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
         basis, centred = self._basis, features - self._centre
-        mean, covariance = _moments(centred, self._share)
+        mean, covariance = moments(centred, self._share)
         error = (basis.T @ (covariance - self._covariance).to(basis.dtype) @ basis).float()
         weighed, drift = error * self._scales, mean - self._mean
         loss = self._weight * ((weighed * error).sum() + drift.square().sum())

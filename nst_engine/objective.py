@@ -1,9 +1,12 @@
 """The whole loss at one size: which terms there are, and how much each weighs."""
 
+from dataclasses import dataclass
+
+import torch
 from torch import Tensor
 
 from nst_engine.canvas import Canvas
-from nst_engine.losses import ContentLoss, SmoothnessLoss, StyleLoss
+from nst_engine.losses import ContentLoss, SmoothnessLoss, StyleLoss, moments
 from nst_engine.vgg import STRIDES, VGG, Term
 
 STYLE_LAYERS = (  # name, weight, damping
@@ -14,38 +17,56 @@ STYLE_LAYERS = (  # name, weight, damping
     ("relu5_1", 1 / 341, 2.0),
 )
 CONTENT_LAYER = "relu4_2"
-CONTENT_WEIGHT = 0.015
+STYLE_WEIGHT = 2.3  # at strength 50
+CONTENT_WEIGHT = 0.36
+LEAST_VARIANCE = 6.0
 SMOOTHNESS_WEIGHT = 0.6
 
 
-def style_weight(strength: int) -> float:
-    """Geometric, so that equal changes of strength look about equally large."""
-    return float(2.3 * 2 ** ((strength - 50) / 15))
+@dataclass(frozen=True)
+class Balance:
+    """The weights of style and content, which hold at every size."""
+
+    style: float
+    content: float
+
+
+def balance(network: VGG, photo: Canvas, strength: int) -> Balance:
+    """`photo` is at the coarsest size.
+
+    A soft or hazy photo has weak features, and at a fixed weight the style would wipe it out. Dividing by
+    their variance makes one strength mean about the same for every photo.
+    """
+    features = network.features(photo.pixels, [CONTENT_LAYER])[CONTENT_LAYER].float()
+    share = photo.share(STRIDES[CONTENT_LAYER], torch.float32)
+    variance = float(moments(features, share)[1].diagonal().mean())
+    return Balance(
+        style=STYLE_WEIGHT * ((strength + 10) / 60) ** 2.5,  # so that equal changes look about equal
+        content=CONTENT_WEIGHT / max(variance, LEAST_VARIANCE),
+    )
 
 
 class Objective:
-    """From an image to its loss and gradient, using the first `style_layers` of `STYLE_LAYERS`."""
+    """From an image to its loss and gradient, using the first `depth` of `STYLE_LAYERS`."""
 
-    def __init__(
-        self, network: VGG, photo: Canvas, painting: Canvas, strength: int, style_layers: int
-    ) -> None:
+    def __init__(self, network: VGG, photo: Canvas, painting: Canvas, weights: Balance, depth: int) -> None:
         def share(canvas: Canvas, layer: str) -> Tensor | None:
             return canvas.share(STRIDES[layer], network.device.dtype)
 
-        layers = STYLE_LAYERS[:style_layers]
+        layers = STYLE_LAYERS[:depth]
         style = network.features(painting.pixels, [name for name, _, _ in layers])
         self._terms: dict[str, Term] = {
             name: StyleLoss(
                 style.pop(name),
                 share(painting, name),
                 share(photo, name),
-                style_weight(strength) * weight,
+                weights.style * weight,
                 damping,
             )
             for name, weight, damping in layers
         }
         content = network.features(photo.pixels, [CONTENT_LAYER])[CONTENT_LAYER]
-        self._terms[CONTENT_LAYER] = ContentLoss(content, share(photo, CONTENT_LAYER), CONTENT_WEIGHT)
+        self._terms[CONTENT_LAYER] = ContentLoss(content, share(photo, CONTENT_LAYER), weights.content)
         self._smoothness = SmoothnessLoss(photo.pixels, SMOOTHNESS_WEIGHT)
         self._network = network
 

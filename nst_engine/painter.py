@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from nst_engine.canvas import Canvas
 from nst_engine.errors import RenderError
-from nst_engine.objective import Objective
-from nst_engine.palette import Palette, mix_channels
+from nst_engine.objective import Objective, balance
+from nst_engine.palette import Palette, mix_channels, usable_style
 from nst_engine.preconditioner import Preconditioner
 from nst_engine.schedule import COARSEST, plan
 from nst_engine.settings import Settings
@@ -28,9 +28,12 @@ def paint(
     settings: Settings,
     on_step: Callable[[float, Tensor], None],
 ) -> Tensor:
-    """Pixels [1, 3, height, width] at the size of `photo`. `on_step` gets the share done and the picture so far."""
+    """The pixels, at the size of `photo`. `on_step` is given the share done and the pixels so far."""
     place, size = network.device.place, max(photo.size)
-    source, target = (Palette(Canvas.of(picture, COARSEST, place)) for picture in (photo, painting))
+    painting = usable_style(painting, photo)
+    coarse = Canvas.of(photo, COARSEST, place)
+    weights = balance(network, coarse, settings.strength)
+    source, target = Palette(coarse), Palette(Canvas.of(painting, COARSEST, place))
     transport = source.transport(target)
 
     def recolour(canvas: Canvas) -> Tensor:
@@ -46,7 +49,7 @@ def paint(
         start = _lay_over(ground, paint_layer)
         on_step(done / total, start)
         style = Canvas.of(painting, stage.size, place)
-        objective = Objective(network, canvas, style, settings.strength, stage.style_layers)
+        objective = Objective(network, canvas, style, weights, stage.style_layers)
         precondition = Preconditioner(start, target.spread(), stage.boost)
         on_step(done / total, start)
         solver = Solver(objective, start, min(HISTORY, stage.steps), precondition)

@@ -1,10 +1,12 @@
 """The colours of a picture, as a mean and a covariance."""
 
 import torch
+from PIL import Image, ImageOps, ImageStat
 from torch import Tensor
 
 from nst_engine.canvas import Canvas
 
+FLAT = 6  # the standard deviation, out of 255, below which a picture is one colour
 VARIANCE_FLOOR = 1e-3  # A grey photo's colour noise must not be stretched over a whole palette.
 OFF_PALETTE = 0.01  # the share of the variance that is granted to colours which the painting lacks
 
@@ -13,6 +15,17 @@ def _power(matrix: Tensor, exponent: float) -> Tensor:
     values, vectors = torch.linalg.eigh(matrix)
     power: Tensor = (vectors * values**exponent) @ vectors.T
     return power
+
+
+def usable_style(painting: Image.Image, photo: Image.Image) -> Image.Image:
+    """A style of one flat colour would paint the photo out, so the photo toned in that colour stands in."""
+    visible = painting.getchannel("A") if painting.mode == "RGBA" else None
+    colours = ImageStat.Stat(painting.convert("RGB"), visible)
+    if not colours.count[0] or max(colours.stddev) >= FLAT:
+        return painting
+    tone = tuple(round(level) for level in colours.mean)
+    midpoint = min(max(sum(tone) // 3, 64), 192)
+    return ImageOps.colorize(photo.convert("L"), "black", "white", mid=tone, midpoint=midpoint)
 
 
 def mix_channels(matrix: Tensor, image: Tensor) -> Tensor:

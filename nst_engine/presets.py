@@ -74,6 +74,6 @@ def style_file(style: str) -> Path:
     if Path(style).is_file():
         return Path(style)
     # A mistyped path such as wave.jpg must not quietly become a preset.
-    if not Path(style).suffix and (preset := find_preset(style)):
+    if style == Path(style).stem and (preset := find_preset(style)):
         return preset.path
     raise ImageError(f"is neither a file nor one of the built-in styles ({PRESET_NAMES})", style)

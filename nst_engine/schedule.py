@@ -22,9 +22,9 @@ class Tier:
 
 
 TIERS = {
-    Quality.DRAFT: Tier(50, 2.5, 6, cpu_size=384, gpu_size=512, finest=256),
-    Quality.STANDARD: Tier(100, 1.66, 6, cpu_size=512, gpu_size=1024),
-    Quality.BEST: Tier(200, 1.3, 16, cpu_size=512, gpu_size=1024),
+    Quality.DRAFT: Tier(32, 2.4, 6, cpu_size=384, gpu_size=512, finest=256),
+    Quality.STANDARD: Tier(64, 1.35, 6, cpu_size=512, gpu_size=1024),
+    Quality.BEST: Tier(160, 1.15, 16, cpu_size=512, gpu_size=1024),
 }
 
 

@@ -67,7 +67,7 @@ class Solver:
         alpha = torch.linalg.solve_triangular(upper, along[:, None], upper=True)[:, 0]
         guess = self._scale * self._precondition(gradient - (alpha.roll(oldest) @ changes).view_as(gradient))
         missing = upper.diagonal() * alpha - (changes @ guess.flatten()).roll(-oldest)
-        beta = torch.linalg.solve_triangular(upper.T, missing[:, None], upper=False)[:, 0]
+        beta: Tensor = torch.linalg.solve_triangular(upper.T, missing[:, None], upper=False)[:, 0]
         return guess + (beta.roll(oldest) @ moves).view_as(gradient)
 
     def _remember(self, move: Tensor, change: Tensor) -> None:

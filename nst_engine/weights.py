@@ -42,6 +42,8 @@ def load_convolutions(path: Path | None = None) -> list[tuple[Tensor, Tensor]]:
                 weight, bias = (file.get_tensor(f"{layer.key}.{part}") for part in ("weight", "bias"))
                 if weight.shape != (layer.outputs, layer.inputs, 3, 3):
                     raise SetupError(f"{path} does not hold VGG-16: {layer.key} has the wrong shape.")
+                if not (weight.isfinite().all() and bias.isfinite().all()):
+                    raise SetupError(f"{path} is damaged: {layer.key} holds numbers that are not finite.")
                 convolutions.append((weight.float(), bias.float()))
     except (OSError, SafetensorError) as error:
         raise SetupError(f"{path} cannot be read as VGG-16 in safetensors format: {error}") from error

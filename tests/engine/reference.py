@@ -1,0 +1,68 @@
+"""The loss as docs/engine.md states it, in plain float32 with torchvision's VGG and autograd."""
+
+import torch
+from safetensors import safe_open
+from torch.nn import functional
+from torchvision.models import vgg
+from torchvision.transforms.functional import normalize
+
+STYLE = {1: (256, 0.02), 6: (64, 2), 11: (16, 2), 18: (4, 2), 25: (1, 2)}  # index: weight, damping
+CONTENT = 20
+
+
+class Reference:
+    def __init__(self, weights):
+        self.layers = vgg.make_layers(vgg.cfgs["D"])[:26].requires_grad_(False)
+        with safe_open(weights, "pt") as file:
+            names = self.layers.state_dict()
+            self.layers.load_state_dict({name: file.get_tensor(f"features.{name}") for name in names})
+        self.layers[0].padding_mode = "replicate"
+        for layer in self.layers:
+            if isinstance(layer, torch.nn.MaxPool2d):
+                layer.ceil_mode = True
+
+    def loss_and_gradient(self, image, photo, painting, balance, depth):
+        image = image.clone().requires_grad_()
+        ours = self.features(image, photo.alpha)
+        style = self.features(painting.pixels, painting.alpha)
+        content, share = self.features(photo.pixels, photo.alpha)[CONTENT]
+        loss = balance.content * (share * (ours[CONTENT][0] - content).square().mean(0)).mean()
+        for index, (weight, damping) in list(STYLE.items())[:depth]:
+            loss = loss + balance.style * weight / 341 * style_distance(ours[index], style[index], damping)
+        loss = loss + 0.6 * roughness(image, photo.pixels)
+        loss.backward()
+        return loss.detach(), image.grad
+
+    def features(self, image, alpha):
+        """By layer: features [channels, positions], and how much each position counts."""
+        maps, found, stride = normalize(image, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]), {}, 1
+        alpha = torch.ones_like(image[:, :1]) if alpha is None else alpha
+        for index, layer in enumerate(self.layers):
+            maps = layer(maps)
+            stride *= 2 if isinstance(layer, torch.nn.MaxPool2d) else 1
+            share = functional.avg_pool2d(alpha, stride, ceil_mode=True).flatten() + 1e-4
+            found[index] = maps[0].flatten(1), share / share.mean()
+        return found
+
+
+def gaussian(features, share):
+    return (features * share).mean(1), features.cov(correction=0, aweights=share)
+
+
+def style_distance(ours, theirs, damping):
+    (mean, covariance), (target_mean, target) = gaussian(*ours), gaussian(*theirs)
+    values, vectors = torch.linalg.eigh(target + 1e-4 * torch.eye(len(target)))
+    values = values + damping * target.diagonal().mean()
+    error = vectors.T @ (covariance - target) @ vectors
+    spread = (error.square() / (2 * (values[:, None] + values[None]))).sum()
+    return ((mean - target_mean).square().sum() + spread) / len(mean)
+
+
+def roughness(image, photo):
+    total = 0
+    for axis in (2, 3):
+        activity = functional.pad(photo.diff(dim=axis).square().mean(1, keepdim=True), [1] * 4, "replicate")
+        stiffness = 1 + 4 / (1 + functional.avg_pool2d(activity, 3, 1) / 0.03**2)
+        steps = image.diff(dim=axis)
+        total = total + (stiffness * steps**2 + 5 * (steps - steps.mean(1, keepdim=True)) ** 2).sum()
+    return total / image.numel()

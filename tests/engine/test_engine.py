@@ -1,0 +1,141 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageFilter
+from safetensors.torch import save_file
+
+import nst_engine
+from nst_engine import Cancelled, Engine, ImageError, Quality, RenderError, Settings, StylizeRequest
+from nst_engine.presets import style_file
+from nst_engine.schedule import plan
+from nst_engine.vgg import LAYERS
+from tests.pictures import difference, half_hidden, levels, opened, sample, saved, with_location
+
+STARRY = style_file("starry-night")
+QUICK = Settings(quality=Quality.DRAFT, size=96)
+
+
+def layout(image):
+    return levels(image.convert("L").filter(ImageFilter.GaussianBlur(3))).flatten()
+
+
+def test_stylize_gives_the_photos_layout_in_the_paintings_colours(weights, capfd):
+    picture = nst_engine.stylize(nst_engine.SAMPLE_PHOTO, "starry-night", size=181, weights=weights)
+
+    assert (picture.size, picture.mode) == ((181, 121), "RGB")
+    assert np.corrcoef(layout(picture), layout(sample(picture.size)))[0, 1] > 0.4
+    assert levels(picture).mean((0, 1)) == pytest.approx(levels(Image.open(STARRY)).mean((0, 1)), abs=12)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_more_strength_moves_further_from_the_photo(engine):
+    pictures = [
+        engine.paint(sample(), STARRY, QUICK.model_copy(update={"strength": s})) for s in (0, 40, 100)
+    ]
+
+    gentle, middling, strong = (difference(picture, sample(picture.size)) for picture in pictures)
+    assert gentle < middling < strong
+
+
+def test_transparency_is_kept_and_hidden_pixels_change_nothing(engine):
+    red, green = (
+        engine.paint(half_hidden(sample((96, 64)), colour), half_hidden(Image.open(STARRY), colour), QUICK)
+        for colour in ((255, 0, 0), (0, 255, 0))
+    )
+
+    assert red.getchannel("A").tobytes() == half_hidden(sample((96, 64)), (0, 0, 0)).getchannel("A").tobytes()
+    assert difference(red, green) == 0
+
+
+@pytest.mark.parametrize("extension", ["png", "jpg", "webp"])
+def test_no_metadata_reaches_a_result_or_a_preview(engine, extension):
+    upload, reports = with_location(sample()), []
+    assert b"SecretCamera" in upload
+
+    result = engine.render(StylizeRequest(upload, upload, QUICK, extension), reports.append, previews=True)
+
+    previews = [report.preview for report in reports if report.preview]
+    assert previews
+    for file in (result.picture, *previews):
+        assert b"SecretCamera" not in file.data
+        assert not opened(file.data).getexif()
+
+
+def test_progress_rises_from_nothing_to_everything(engine):
+    reports = []
+    engine.paint(sample(), STARRY, Settings(quality=Quality.DRAFT, size=181), reports.append)
+
+    fractions = [report.fraction for report in reports]
+    assert fractions == sorted(fractions)
+    assert (fractions[0], fractions[-1]) == (0, 1)
+    assert max(np.diff(fractions)) < 0.1
+
+
+def test_raising_from_the_callback_stops_the_render(engine):
+    def stop(progress):
+        if progress.fraction > 0.2:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        engine.paint(sample(), STARRY, QUICK, stop)
+
+
+@pytest.mark.parametrize(
+    ("photo", "style", "size"),
+    [
+        (sample((320, 20)), STARRY, (96, 6)),
+        (sample((17, 16)), sample((16, 256)), (96, 90)),
+        (sample().convert("L"), Image.open(STARRY).convert("1"), (96, 64)),
+        (Image.new("RGB", (64, 64), "white"), STARRY, (96, 96)),
+        (sample(), Image.new("RGB", (64, 64), "navy"), (96, 64)),
+    ],
+    ids=["strip", "tiny", "grey", "blank photo", "blank style"],
+)
+def test_awkward_pictures_finish_with_the_right_shape_and_are_not_flat(engine, photo, style, size):
+    picture = engine.paint(photo, style, QUICK)
+
+    assert picture.size == size
+    assert levels(picture).std((0, 1)).max() > 10
+
+
+def test_an_error_says_which_picture_is_bad(engine):
+    with pytest.raises(ImageError, match=r"^The style is not an image"):
+        engine.render(StylizeRequest(saved(sample()), b"junk", QUICK))
+
+
+def test_weights_that_are_not_finite_are_refused(convolutions, tmp_path):
+    tensors = {}
+    for layer, (weight, bias) in zip(LAYERS, convolutions, strict=True):
+        tensors |= {f"{layer.key}.weight": weight, f"{layer.key}.bias": bias}
+    tensors["features.19.bias"] = torch.full((512,), torch.nan)
+    save_file(tensors, tmp_path / "broken.safetensors")
+
+    with pytest.raises(nst_engine.SetupError, match="not finite"):
+        Engine(weights=tmp_path / "broken.safetensors")
+
+
+def test_a_loss_that_overflows_gives_an_error_and_no_picture(engine, monkeypatch):
+    monkeypatch.setattr("nst_engine.objective.STYLE_WEIGHT", float("inf"))
+
+    with pytest.raises(RenderError, match="not finite"):
+        engine.paint(sample(), STARRY, QUICK)
+
+
+@given(quality=st.sampled_from([Quality.STANDARD, Quality.BEST]), size=st.integers(64, 2048))
+def test_the_stages_climb_gently_to_the_full_size(quality, size):
+    sizes = np.array([stage.size for stage in plan(quality, size)])
+
+    assert sizes[0] < 153
+    assert sizes[-1] == size
+    assert all(1.15 < ratio < 1.7 for ratio in sizes[1:] / sizes[:-1])
+
+
+def test_requests_and_results_import_without_torch():
+    code = "import sys, nst_engine; nst_engine.Result; nst_engine.load_image; print('torch' in sys.modules)"
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -1,0 +1,57 @@
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from nst_engine import SetupError, weights
+from nst_engine.device import choose_device
+
+
+def pretend(monkeypatch, cuda=None, mps=False, cpu=()):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(cuda))
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: cuda)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Some GPU")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(cpu, True))
+
+
+@pytest.mark.parametrize(
+    ("machine", "place", "dtype"),
+    [
+        ({"cuda": (8, 6), "mps": True}, "cuda:0", torch.bfloat16),
+        ({"cuda": (7, 5)}, "cuda:0", torch.float32),
+        ({"mps": True}, "mps", torch.float32),
+        ({"cpu": ["avx512_bf16"]}, "cpu", torch.bfloat16),
+        ({"cpu": ["avx512_f", "avx2"]}, "cpu", torch.float32),
+    ],
+)
+def test_the_best_device_is_chosen_with_bfloat16_only_in_hardware(monkeypatch, machine, place, dtype):
+    pretend(monkeypatch, **machine)
+
+    device = choose_device()
+
+    assert (str(device.place), device.dtype) == (place, dtype)
+
+
+def test_a_missing_device_is_an_error_that_lists_the_real_ones(monkeypatch):
+    pretend(monkeypatch)
+
+    with pytest.raises(SetupError, match="Choose from: auto, cpu"):
+        choose_device("cuda")
+
+
+def test_damaged_default_weights_are_refused(monkeypatch, tmp_path):
+    (tmp_path / "cached").write_bytes(b"half a download")
+    monkeypatch.setattr(weights, "try_to_load_from_cache", lambda *_: str(tmp_path / "cached"))
+
+    with pytest.raises(SetupError, match="damaged"):
+        weights.load_convolutions()
+
+
+def test_a_local_file_must_hold_vgg16(tmp_path):
+    save_file({"features.0.weight": torch.ones(2), "features.0.bias": torch.ones(2)}, tmp_path / "other")
+    (tmp_path / "text").write_text("weights")
+
+    for name in ("other", "text", "missing"):
+        with pytest.raises(SetupError, match="VGG-16"):
+            weights.load_convolutions(tmp_path / name)

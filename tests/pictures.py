@@ -1,0 +1,52 @@
+"""Making and comparing pictures in tests."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from nst_engine import SAMPLE_PHOTO
+
+
+def sample(size=None):
+    with Image.open(SAMPLE_PHOTO) as file:
+        photo = file.convert("RGB")
+    return photo.resize(size, Image.Resampling.LANCZOS) if size else photo
+
+
+def saved(image, kind="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def opened(data):
+    return Image.open(io.BytesIO(data))
+
+
+def levels(image):
+    return np.asarray(image, dtype=float)
+
+
+def difference(first, second):
+    """The mean absolute difference per channel, out of 255."""
+    return np.abs(levels(first) - levels(second)).mean()
+
+
+def on_white(image):
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+
+
+def half_hidden(image, hidden_colour):
+    """`image` with its left half transparent, and this colour stored under it."""
+    image = image.convert("RGBA")
+    image.paste((*hidden_colour, 0), (0, 0, image.width // 2, image.height))
+    return image
+
+
+def with_location(image):
+    """A JPEG that says where and with what it was taken."""
+    exif = Image.Exif()
+    exif[0x010F] = "SecretCamera"
+    exif.get_ifd(0x8825).update({1: "N", 2: (48.0, 49.0, 19.0)})
+    return saved(image, "JPEG", exif=exif, comment="SecretCamera")
