@@ -1,0 +1,1 @@
+"""Impasto's Discord bot and command line."""

@@ -1,0 +1,15 @@
+"""The `impasto` command. Each subcommand imports its own heavy parts, so `serve` never loads torch."""
+
+import typer
+
+from bot.cli.paint import paint
+from bot.cli.serve import serve
+
+app = typer.Typer(
+    help="Repaint photos in the style of a painting, in Discord or right here.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # They can show local variables, and so the token.
+)
+app.command()(serve)
+app.command()(paint)

@@ -1,0 +1,33 @@
+"""`impasto serve`."""
+
+import asyncio
+
+from bot.cli.failure import fail
+from bot.config import load_config
+from bot.errors import StartupError
+from bot.logs import start_logging
+
+NO_TOKEN = """\
+Impasto needs a Discord bot token. To get one:
+
+  1. Open https://discord.com/developers/applications and choose New Application.
+  2. On its Bot page, choose Reset Token and copy the token. Leave the privileged intents off.
+  3. Put this line in a file named .env in the folder that you run Impasto from, or in the environment:
+
+       DISCORD_TOKEN=your-token
+
+  4. Run this command again. It will log a link that invites the bot to your server."""
+
+
+def serve() -> None:
+    """Run the Discord bot. It reads DISCORD_TOKEN from the environment or from .env."""
+    try:
+        config = load_config()
+        if not config.token:
+            fail(NO_TOKEN)
+        from bot import service
+
+        start_logging()
+        asyncio.run(service.serve(config, config.token.get_secret_value()))
+    except StartupError as error:
+        fail(error)

@@ -1,0 +1,46 @@
+"""The host's settings, from the environment or `.env`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError, WebsocketUrl
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.errors import StartupError
+
+HostPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="IMPASTO_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        str_strip_whitespace=True,
+    )
+
+    token: SecretStr | None = Field(default=None, validation_alias="DISCORD_TOKEN")
+    data_dir: HostPath = Field(
+        default_factory=lambda: platformdirs.user_data_path("impasto", appauthor=False)
+    )
+    devices: str = "auto"
+    weights: HostPath | None = None
+    discord_api: HttpUrl = HttpUrl("https://discord.com/api/v10")
+    discord_gateway: WebsocketUrl = WebsocketUrl("wss://gateway.discord.gg/")
+
+    @property
+    def device_names(self) -> list[str]:
+        return self.devices.lower().replace(",", " ").split() or ["auto"]
+
+
+def load_config() -> Config:
+    try:
+        return Config()
+    except UnicodeDecodeError as error:
+        raise StartupError("The .env file is not UTF-8 text. Save it again as UTF-8.") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise StartupError(f"IMPASTO_{str(fault['loc'][0]).upper()} is not valid: {fault['msg']}.") from None

@@ -1,0 +1,41 @@
+"""What is stored about the delivery of each job."""
+
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, select, update
+
+from bot.storage.database import Database
+from bot.storage.models import Reply
+
+
+class Replies:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def pending(self) -> Sequence[int]:
+        """The jobs whose messages have yet to show how they ended."""
+        query = select(Reply.job_id).where(Reply.pending == True)  # noqa: E712 (this form uses the index)
+        async with self._database.read() as session:
+            return (await session.scalars(query)).all()
+
+    async def renew(self, job_id: int, token: str, expires_at: float) -> None:
+        """A new token has come, so the message can be brought up to date whatever happened before."""
+        await self._update(Reply.job_id == job_id, token=token, token_expires_at=expires_at, pending=True)
+
+    async def drop_token(self, reply: Reply) -> None:
+        await self._update(_unchanged(reply), token=None)
+
+    async def close(self, reply: Reply, delivered: bool) -> None:
+        """Stop updating this message. If the outcome was not delivered, it is kept for `renew`."""
+        delivered_at = reply.delivered_at or (time.time() if delivered else None)
+        await self._update(_unchanged(reply), token=None, pending=False, delivered_at=delivered_at)
+
+    async def _update(self, condition: ColumnElement[bool], **values: object) -> None:
+        async with self._database.write() as session:
+            await session.execute(update(Reply).where(condition).values(**values))
+
+
+def _unchanged(reply: Reply) -> ColumnElement[bool]:
+    """This row, unless a button press has brought a new token since it was read."""
+    return (Reply.job_id == reply.job_id) & (Reply.token.is_(None) | (Reply.token == reply.token))

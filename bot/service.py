@@ -1,0 +1,113 @@
+"""Puts the bot together and runs it until it is told to stop."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
+from pathlib import Path
+
+import aiohttp
+import discord
+import filelock
+from yarl import URL
+
+from bot.chat.client import Client
+from bot.chat.uploads import Uploads
+from bot.config import Config
+from bot.engines.local import LocalEngine
+from bot.errors import StartupError
+from bot.imaging import Imaging
+from bot.jobs.dispatcher import Dispatcher
+from bot.jobs.forecast import Forecast
+from bot.jobs.queue import Queue
+from bot.jobs.replies import Replies
+from bot.storage.database import open_database
+from bot.storage.files import FileStore
+from bot.waiting import first_of, growing_pauses
+
+log = logging.getLogger(__name__)
+
+REFUSED = (
+    "Discord refused the token. Reset it on the Bot page of the developer portal, and set DISCORD_TOKEN."
+)
+BAD_TOKEN = 4004  # a gateway close code
+LONGEST_PAUSE = 300.0  # seconds between tries at logging in
+
+
+async def serve(config: Config, token: str) -> None:
+    async with AsyncExitStack() as stack:
+        stack.enter_context(_exclusive(config.data_dir))
+        database = await stack.enter_async_context(open_database(config.data_dir / "impasto.db"))
+        files = FileStore(config.data_dir / "files")
+        queue = Queue(database, files)
+        dispatcher = Dispatcher(
+            queue, files, [LocalEngine(name, config.weights) for name in config.device_names]
+        )
+        imaging = Imaging()
+        stack.push_async_callback(imaging.close)
+        await imaging.start()
+        session = await stack.enter_async_context(aiohttp.ClientSession())
+        uploads = Uploads(session, imaging, URL(str(config.discord_api)))
+        client = Client(
+            config, queue, Replies(database), files, Forecast(queue, dispatcher), imaging, uploads
+        )
+        await stack.enter_async_context(client)
+
+        async def run() -> None:
+            await _log_in(client, token)
+            log.info("Data is kept in %s.", config.data_dir)
+            await first_of(_stay_connected(client), dispatcher.run())
+
+        await first_of(run(), _told_to_stop(client))
+
+
+@contextmanager
+def _exclusive(folder: Path) -> Iterator[None]:
+    """Two bots on one folder would paint each other's jobs."""
+    lock = filelock.FileLock(folder / "impasto.lock", timeout=2)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout as error:
+        raise StartupError(f"Another Impasto is already running on {folder}.") from error
+    except OSError as error:
+        raise StartupError(f"The data folder {folder} cannot be used: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+async def _log_in(client: Client, token: str) -> None:
+    """A host's network often comes up after the bot does, so only a refused token is final."""
+    pauses = growing_pauses(LONGEST_PAUSE)
+    while True:
+        try:
+            return await client.login(token)
+        except discord.LoginFailure as error:
+            raise StartupError(REFUSED) from error
+        except (aiohttp.ClientError, OSError, discord.HTTPException) as error:
+            pause = next(pauses)
+            log.warning("Discord cannot be reached. Trying again in %.0f s. %s", pause, error)
+            await client.http.close()
+            client.http.connector = discord.utils.MISSING  # Closing the session closed that too.
+            await asyncio.sleep(pause)
+
+
+async def _stay_connected(client: Client) -> None:
+    try:
+        await client.connect()
+    except discord.ConnectionClosed as error:
+        closed = f"Discord closed the connection for good, with code {error.code}."
+        raise StartupError(REFUSED if error.code == BAD_TOKEN else closed) from error
+
+
+async def _told_to_stop(client: Client) -> None:
+    stop = asyncio.Event()
+    with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels the main task instead.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    await stop.wait()
+    log.info("Stopping. Unfinished jobs will go on at the next start.")
+    await client.finish_commands()

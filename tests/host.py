@@ -1,0 +1,96 @@
+"""What a host does: run `impasto serve`, read its log, and now and then pull the plug."""
+
+import asyncio
+import os
+import sqlite3
+import sys
+from contextlib import asynccontextmanager, closing, suppress
+
+import psutil
+
+from tests.standin import Discord
+
+IMPASTO = (sys.executable, "-P", "-m", "bot")
+
+
+def clean_environment(**settings):
+    """The developer's own token and settings must never reach a test's bot."""
+    inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(("DISCORD_", "IMPASTO_"))}
+    return inherited | settings
+
+
+async def eventually(condition, timeout=60):
+    async with asyncio.timeout(timeout):
+        while not (value := condition()):
+            await asyncio.sleep(0.01)
+    return value
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class Host:
+    def __init__(self, discord, folder):
+        self.discord = discord
+        self.folder = folder
+        self.data = folder / "data"
+        self.process = None
+        self._log = folder / "bot.log"
+
+    async def launch(self, **settings):
+        """Start the bot, pointed at the stand-in."""
+        defaults = {
+            "DISCORD_TOKEN": self.discord.token,
+            "IMPASTO_DATA_DIR": str(self.data),
+            "IMPASTO_DISCORD_API": self.discord.api_url,
+            "IMPASTO_DISCORD_GATEWAY": self.discord.gateway_url,
+            "IMPASTO_DEVICES": "cpu",
+        }
+        environment = clean_environment(**defaults | settings)
+        with self._log.open("wb") as log:
+            self.process = await asyncio.create_subprocess_exec(
+                *IMPASTO, "serve", cwd=self.folder, env=environment, stdout=log, stderr=log
+            )
+
+    async def start(self, **settings):
+        await self.launch(**settings)
+        await self.discord.until_ready()
+
+    async def kill(self):
+        with suppress(ProcessLookupError):
+            self.process.kill()
+        await self.process.wait()
+
+    @property
+    def log(self):
+        return self._log.read_text("utf-8", "replace")
+
+    async def logs(self, text, times=1):
+        await eventually(lambda: self.log.count(text) >= times)
+
+    def children(self, module=""):
+        children = psutil.Process(self.process.pid).children()
+        return [child for child in children if not has_ended(child) and module in " ".join(child.cmdline())]
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.data / "impasto.db")) as database:
+            return database.execute(sql).fetchall()
+
+
+@asynccontextmanager
+async def hosting(folder):
+    """A stand-in for Discord and a host. On the way out, the bot must have broken none of Discord's rules."""
+    async with Discord() as discord:
+        host = Host(discord, folder)
+        try:
+            yield host
+        finally:
+            if host.process:
+                await host.kill()
+                print(host.log, file=sys.stderr)
+        assert not discord.violations
+        assert not (host.process and "Traceback" in host.log)

@@ -1,0 +1,72 @@
+import json
+import subprocess
+
+import pytest
+from PIL import Image
+
+from tests.host import IMPASTO, clean_environment
+from tests.pictures import sample
+
+
+@pytest.fixture
+def paint(tmp_path):
+    sample((300, 200)).save(tmp_path / "photo.jpg")
+    (tmp_path / "notes.png").write_text("Dear diary,")
+
+    def paint(arguments, **settings):
+        command = [*IMPASTO, "paint", *arguments.split()]
+        return subprocess.run(
+            command, cwd=tmp_path, env=clean_environment(**settings), capture_output=True, text=True
+        )
+
+    return paint
+
+
+def test_json_describes_the_picture_that_was_written(paint, tmp_path, weights):
+    done = paint("photo.jpg great-wave -o out.JPG --size 100 --quality draft --device cpu --json")
+
+    facts = json.loads(done.stdout)
+    picture = Image.open(tmp_path / "out.JPG")
+    assert (facts["width"], facts["height"]) == picture.size == (100, 67)
+    assert picture.format == "JPEG"
+    assert facts["seconds"] > 0
+    assert 10**8 < facts["peak_memory_bytes"] < 10**10
+    assert facts["device"].startswith("cpu")
+    assert "100%" in done.stderr
+
+
+def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, weights):
+    (tmp_path / "sample-photo.png").write_text("earlier")
+
+    done = paint("sample photo.jpg --size 64 --quality draft")
+
+    assert "Wrote sample-photo-2.png" in done.stdout
+    assert Image.open(tmp_path / "sample-photo-2.png").size == (64, 43)
+    assert (tmp_path / "sample-photo.png").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("missing.jpg poppies", "missing.jpg: No such file"),
+        ("photo.jpg mona-lisa", "mona-lisa is neither a file nor one of the built-in styles (starry-night,"),
+        ("photo.jpg notes.png", "notes.png is not an image"),
+        ("photo.jpg poppies -o out.txt", "must end in one of"),
+        ("photo.jpg poppies -o nowhere/out.png", "cannot be written"),
+        ("photo.jpg poppies -o photo.jpg", "is one of the inputs"),
+    ],
+)
+def test_a_mistake_gets_one_line(paint, arguments, cause):
+    done = paint(arguments)
+
+    assert (done.returncode, done.stdout) == (1, "")
+    (line,) = done.stderr.splitlines()
+    assert cause in line
+
+
+def test_without_weights_nothing_is_painted(paint, tmp_path):
+    done = paint("photo.jpg poppies -o out.png", HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "empty"))
+
+    assert done.returncode == 1
+    assert "weights could not be downloaded" in done.stderr
+    assert not (tmp_path / "out.png").exists()
