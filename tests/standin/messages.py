@@ -21,6 +21,7 @@ NORMAL_PERMISSIONS = Permissions(
 class Channel:
     permissions: Permissions  # The bot's.
     recipient: dict | None = None  # Set in a DM.
+    has_bot: bool = True  # False where members use the app as their own install.
     id: int = field(default_factory=snowflake)
     messages: list = field(default_factory=list, repr=False)
 

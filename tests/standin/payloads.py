@@ -110,7 +110,9 @@ def interaction(discord, call, data):
         "member": member(call.user.account),
         "guild_id": str(discord.guild_id),
         "guild": {"id": str(discord.guild_id), "locale": "en-US", "features": []},
-        "authorizing_integration_owners": {"0": str(discord.guild_id)},
+        "authorizing_integration_owners": (
+            {"0": str(discord.guild_id)} if place.has_bot else {"1": call.user.account["id"]}
+        ),
     }
 
 

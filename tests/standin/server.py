@@ -79,8 +79,8 @@ class Discord:
             ),
         )
 
-    def add_channel(self, permissions=NORMAL_PERMISSIONS, recipient=None):
-        channel = Channel(permissions, recipient)
+    def add_channel(self, permissions=NORMAL_PERMISSIONS, recipient=None, has_bot=True):
+        channel = Channel(permissions, recipient, has_bot)
         self.channels[str(channel.id)] = channel
         return channel
 

@@ -1,0 +1,32 @@
+import pytest
+import pytest_asyncio
+
+from tests.host import hosting
+
+
+@pytest.fixture
+async def host(tmp_path, weights):
+    """A host of the test's own, who has yet to start the bot."""
+    async with hosting(tmp_path) as host:
+        yield host
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def running(tmp_path_factory, weights):
+    """A host whose bot a whole module shares."""
+    async with hosting(tmp_path_factory.mktemp("host")) as host:
+        await host.start()
+        await host.logs("The engine is ready")
+        yield host
+
+
+@pytest.fixture
+def discord(running):
+    """The shared bot's Discord, with a channel that nobody has posted in."""
+    discord = running.discord
+    discord.channel = discord.add_channel()
+    discord.upload_limit = discord.advertised_limit = 10 * 2**20
+    discord.events.clear()
+    yield discord
+    violations, discord.violations[:] = list(discord.violations), []
+    assert not violations

@@ -1,0 +1,130 @@
+import pytest
+from discord import Permissions
+from PIL import Image
+
+from tests.end_to_end.steps import PHOTO, STRIP, cancel, endless_job, finished, quick_job, says
+from tests.host import eventually
+from tests.pictures import saved
+from tests.standin import Discord, Upload
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+CUT_SHORT = Upload("half.jpg", PHOTO.data[:5000])
+
+
+@pytest.fixture
+def no_new_job(running):
+    before = running.query("SELECT count(*) FROM jobs")
+    yield
+    assert running.query("SELECT count(*) FROM jobs") == before
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"image": Upload("notes.txt", b"Dear diary,")}, "`notes.txt` is not an image"),
+        ({"image": Upload("clip.mp4", b"....", width=640, height=480)}, "`clip.mp4` is not an image"),
+        (
+            {"image": Upload("big.jpg", b"....", size=51 * 2**20)},
+            "`big.jpg` is too large: the limit is 50 MB",
+        ),
+        ({"image": Upload("wide.png", b"....", width=20_000, height=9000)}, "the limit is 80 megapixels"),
+        ({"image": PHOTO, "style": Upload("nothing.png", b"")}, "`nothing.png` is empty"),
+        ({"image": PHOTO, "preset": "mona lisa"}, "No single preset matches `mona lisa`"),
+        ({"image": PHOTO, "preset": "../../etc/passwd"}, "No single preset matches"),
+        ({"image": PHOTO, "preset": "poppies", "style": PHOTO}, "not both"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+async def test_what_the_metadata_shows_is_refused_in_a_private_first_answer(
+    discord, no_new_job, options, reason
+):
+    call = await discord.user("alice").slash("stylize", **options)
+
+    assert reason in call.message.text
+    assert discord.user("bob").sees() == []
+    assert [kind for kind, _ in discord.events] == ["callback"]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"image": Upload("fake.png", b"<html>Not found</html>")}, "`fake.png` is not an image"),
+        ({"image": CUT_SHORT}, "`half.jpg` is cut short"),
+        ({"image": PHOTO, "style": CUT_SHORT}, "`half.jpg` is cut short"),
+        ({"image": Upload("liar.jpg", bytes(51 * 2**20), size=100)}, "`liar.jpg` is too large"),
+        ({"image": Upload("dot.png", saved(Image.new("RGB", (1, 1))))}, "`dot.png` is too small"),
+        ({"image": Upload("purged.jpg", PHOTO.data, gone=True)}, "`purged.jpg` could not be downloaded"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+async def test_a_fault_found_later_is_told_privately_and_the_placeholder_goes(
+    discord, no_new_job, options, reason
+):
+    call = await discord.user("alice").slash("stylize", **options)
+    await call.message.until(lambda message: message.deleted)
+
+    assert reason in (await call.followup()).text
+    assert discord.user("bob").sees() == []
+    assert not any(reason in version.text for version in call.message.history)
+    assert [kind for kind, _ in discord.events][-3:] == ["edit", "followup", "delete"]
+
+
+async def test_a_private_request_is_refused_in_its_own_message(discord, no_new_job):
+    alice = discord.user("alice")
+
+    message = await (await quick_job(alice, image=CUT_SHORT, private=True)).until(says("is cut short"))
+
+    assert alice.sees() == [message]
+
+
+async def test_nothing_is_fetched_from_another_origin(discord, no_new_job):
+    async with Discord() as elsewhere:
+        url = elsewhere.cdn.publish("photo.jpg", PHOTO.data)["url"]
+
+        call = await discord.user("alice").slash("stylize", image=Upload("photo.jpg", PHOTO.data, url=url))
+
+        assert "is not stored on Discord" in (await call.followup()).text
+        assert elsewhere.events == []
+
+
+async def test_a_channel_without_attach_files_is_refused_before_any_work(discord, no_new_job):
+    channel = discord.add_channel(Permissions(view_channel=True, send_messages=True))
+
+    message = await quick_job(discord.user("alice", channel=channel))
+
+    assert message.private
+    assert "Attach Files" in message.text
+
+
+async def test_one_user_cannot_fill_the_line(discord):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    messages = [await endless_job(alice)]
+    for _ in range(9):
+        messages.append(await (await quick_job(alice)).until(says("in line")))
+
+    call = await alice.slash("stylize", image=STRIP)
+    others = await (await quick_job(bob)).until(says("number 10 in line"))
+
+    assert "You have 10 pictures in line" in (await call.followup()).text
+    for message in reversed(messages):
+        await cancel(alice, message)
+    await others.until(finished)
+
+
+async def test_a_download_that_fails_once_is_tried_again(discord):
+    discord.fail("download", status=503)
+
+    message = await (await quick_job(discord.user("alice"))).until(finished)
+
+    assert not message.deleted
+
+
+async def test_uploads_are_still_checked_after_the_image_process_dies(discord, running):
+    (imaging,) = running.children("imaging")
+    imaging.kill()
+    await eventually(lambda: not imaging.is_running())
+
+    await (await quick_job(discord.user("alice"))).until(finished)
+
+    assert len(running.children("imaging")) == 1
