@@ -1,0 +1,17 @@
+services:
+  impasto:
+    build: .
+    init: true
+    restart: unless-stopped
+    environment:
+      DISCORD_TOKEN: ${DISCORD_TOKEN:?put DISCORD_TOKEN in .env, as the README describes}
+      IMPASTO_DEVICES: ${IMPASTO_DEVICES:-auto}
+    volumes:
+      - data:/data
+    logging:
+      driver: local # which rotates its files
+    # To use an NVIDIA GPU, install the NVIDIA Container Toolkit and uncomment the next line.
+    # gpus: all
+
+volumes:
+  data:
