@@ -7,6 +7,7 @@ from torch import Tensor
 
 from nst_engine.canvas import Canvas
 from nst_engine.losses import ContentLoss, SmoothnessLoss, StyleLoss, moments
+from nst_engine.schedule import COARSEST
 from nst_engine.vgg import STRIDES, VGG, Term
 
 STYLE_LAYERS = (  # name, weight, damping
@@ -18,31 +19,36 @@ STYLE_LAYERS = (  # name, weight, damping
 )
 CONTENT_LAYER = "relu4_2"
 STYLE_WEIGHT = 2.3  # at strength 50
-CONTENT_WEIGHT = 0.36
-LEAST_VARIANCE = 6.0
+CONTENT_WEIGHT = 0.015
+SHARP_VARIANCE = 24.0  # of a crisp photo's features in the content layer
+MAX_SOFTNESS = 4.0
 SMOOTHNESS_WEIGHT = 0.6
 
 
 @dataclass(frozen=True)
 class Balance:
-    """The weights of style and content, which hold at every size."""
+    """The weights of style and content at one size."""
 
     style: float
     content: float
 
 
-def balance(network: VGG, photo: Canvas, strength: int) -> Balance:
-    """`photo` is at the coarsest size.
-
-    A soft or hazy photo has weak features, and at a fixed weight the style would wipe it out. Dividing by
-    their variance makes one strength mean about the same for every photo.
-    """
+def softness(network: VGG, photo: Canvas) -> float:
+    """How many times weaker the photo's features are than a crisp photo's. `photo` is at `COARSEST`."""
     features = network.features(photo.pixels, [CONTENT_LAYER])[CONTENT_LAYER].float()
     share = photo.share(STRIDES[CONTENT_LAYER], torch.float32)
     variance = float(moments(features, share)[1].diagonal().mean())
+    return SHARP_VARIANCE / max(variance, SHARP_VARIANCE / MAX_SOFTNESS)
+
+
+def balance(strength: int, softness: float, size: int) -> Balance:
+    """At a fixed weight the style would wipe out a soft photo, so that is held more firmly.
+
+    The hold fades with size: coarse stages settle the layout, and at fine ones it would muddy the strokes.
+    """
     return Balance(
         style=STYLE_WEIGHT * ((strength + 10) / 60) ** 2.5,  # so that equal changes look about equal
-        content=CONTENT_WEIGHT / max(variance, LEAST_VARIANCE),
+        content=CONTENT_WEIGHT * softness ** min(1, COARSEST / size),
     )
 
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from nst_engine.canvas import Canvas
 from nst_engine.errors import RenderError
-from nst_engine.objective import Objective, balance
+from nst_engine.objective import Objective, balance, softness
 from nst_engine.palette import Palette, mix_channels, usable_style
 from nst_engine.preconditioner import Preconditioner
 from nst_engine.schedule import COARSEST, plan
@@ -32,7 +32,7 @@ def paint(
     place, size = network.device.place, max(photo.size)
     painting = usable_style(painting, photo)
     coarse = Canvas.of(photo, COARSEST, place)
-    weights = balance(network, coarse, settings.strength)
+    soft = softness(network, coarse)
     source, target = Palette(coarse), Palette(Canvas.of(painting, COARSEST, place))
     transport = source.transport(target)
 
@@ -49,6 +49,7 @@ def paint(
         start = _lay_over(ground, paint_layer)
         on_step(done / total, start)
         style = Canvas.of(painting, stage.size, place)
+        weights = balance(settings.strength, soft, stage.size)
         objective = Objective(network, canvas, style, weights, stage.style_layers)
         precondition = Preconditioner(start, target.spread(), stage.boost)
         on_step(done / total, start)

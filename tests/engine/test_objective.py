@@ -7,7 +7,7 @@ from nst_engine import PRESETS, load_image
 from nst_engine.canvas import Canvas
 from nst_engine.device import Device, available_devices, choose_device
 from nst_engine.losses import gram
-from nst_engine.objective import Balance, Objective, balance
+from nst_engine.objective import Balance, Objective, balance, softness
 from nst_engine.vgg import VGG
 from tests.engine.reference import Reference
 from tests.pictures import half_hidden, sample
@@ -69,7 +69,8 @@ def test_a_faint_photo_is_held_more_firmly(network):
     clear = Canvas.of(sample(), 128, network.device.place)
     faint = Canvas(0.4 + clear.pixels / 5, None)
 
-    assert balance(network, faint, 50).content > 1.5 * balance(network, clear, 50).content
+    usual, firm = (balance(50, softness(network, photo), 128).content for photo in (clear, faint))
+    assert firm > 1.5 * usual
 
 
 @given(positions=st.integers(1, 3000), channels=st.integers(1, 16))
