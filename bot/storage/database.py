@@ -31,20 +31,16 @@ class Database:
 @asynccontextmanager
 async def open_database(path: Path) -> AsyncIterator[Database]:
     """Create the database or bring it up to date."""
-    engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(path)), hide_parameters=True)
-    event.listen(engine.sync_engine, "connect", _configure)
-    event.listen(engine.sync_engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
     try:
-        try:
-            async with engine.begin() as connection:
-                await connection.run_sync(_migrate)
-        except CommandError as error:
-            raise StartupError(f"{path} was written by a newer Impasto. Upgrade this one.") from error
-        except DatabaseError as error:
-            raise StartupError(f"{path} cannot be opened: {error.orig}.") from error
+        # SQLite alters a table by dropping and rebuilding it, which with foreign keys on would cascade.
+        async with _engine(path, foreign_keys=False) as engine, engine.begin() as connection:
+            await connection.run_sync(_migrate)
+    except CommandError as error:
+        raise StartupError(f"{path} was written by a newer Impasto. Upgrade this one.") from error
+    except DatabaseError as error:
+        raise StartupError(f"{path} cannot be opened: {error.orig}.") from error
+    async with _engine(path, foreign_keys=True) as engine:
         yield Database(engine)
-    finally:
-        await engine.dispose()
 
 
 def migrations_folder() -> Path:
@@ -53,13 +49,23 @@ def migrations_folder() -> Path:
     return packaged if (packaged := package / "_migrations").is_dir() else package.parent / "migrations"
 
 
-def _configure(connection: Any, _: object) -> None:
-    # Left to itself, the driver runs DDL and reads outside transactions, and a migration could stop halfway.
-    connection.isolation_level = None
-    cursor = connection.cursor()
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        cursor.execute(f"PRAGMA {pragma}")
-    cursor.close()
+@asynccontextmanager
+async def _engine(path: Path, foreign_keys: bool) -> AsyncIterator[AsyncEngine]:
+    def configure(connection: Any, _: object) -> None:
+        # Left to itself, the driver runs DDL outside transactions, and a migration could stop halfway.
+        connection.isolation_level = None
+        cursor = connection.cursor()
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", f"foreign_keys={foreign_keys:d}"):
+            cursor.execute(f"PRAGMA {pragma}")
+        cursor.close()
+
+    engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(path)), hide_parameters=True)
+    event.listen(engine.sync_engine, "connect", configure)
+    event.listen(engine.sync_engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+    try:
+        yield engine
+    finally:
+        await engine.dispose()
 
 
 def _migrate(connection: Connection) -> None:

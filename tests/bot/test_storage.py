@@ -1,13 +1,16 @@
 import hashlib
+import shutil
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from bot.errors import StartupError
-from bot.storage.database import open_database
+from bot.storage.database import migrations_folder, open_database
 from bot.storage.models import Base
+from tests.bot.conftest import submit
 
 
 async def test_the_migrations_arrive_at_the_declared_schema(database):
@@ -27,6 +30,30 @@ async def test_a_change_of_schema_that_stops_halfway_leaves_nothing(database):
 
     async with database.read() as session:
         assert await session.scalar(text("SELECT count(*) FROM sqlite_master WHERE name = 'half'")) == 0
+
+
+REBUILD = """
+from alembic import op
+revision, down_revision = "rebuild", "{head}"
+def upgrade():
+    with op.batch_alter_table("jobs", recreate="always"):
+        pass
+"""
+
+
+async def test_a_migration_that_rebuilds_a_table_keeps_the_rows_that_refer_to_it(
+    queue, tmp_path, monkeypatch
+):
+    job_id = await submit(queue)
+    later = shutil.copytree(migrations_folder(), tmp_path / "later")
+    (later / "versions/rebuild.py").write_text(REBUILD.format(head=ScriptDirectory(later).get_current_head()))
+    monkeypatch.setattr("bot.storage.database.migrations_folder", lambda: later)
+
+    async with open_database(tmp_path / "impasto.db") as database, database.read() as session:
+        assert await session.scalar(text("SELECT version_num FROM alembic_version")) == "rebuild"
+
+    job = await queue.get(job_id)
+    assert (len(job.inputs), job.reply.token) == (2, "t")
 
 
 async def test_a_database_from_a_newer_version_is_refused(database, tmp_path):
