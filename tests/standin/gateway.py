@@ -1,5 +1,6 @@
 """The websocket that the bot logs in to and gets interactions from."""
 
+import asyncio
 import contextlib
 import itertools
 import secrets
@@ -41,6 +42,7 @@ class Gateway:
 
     async def _receive(self, socket, frame):
         if frame["op"] == HEARTBEAT:
+            await asyncio.sleep(0.05)  # discord.py takes an instant answer for one a whole interval late.
             await socket.send_json({"op": HEARTBEAT_ACK})
         elif frame["op"] == RESUME:
             await socket.send_json({"op": INVALID_SESSION, "d": False})
