@@ -1,1 +1,1 @@
-"""Timings. Run each as a module from the top of a checkout, on an idle machine."""
+"""Timings, and the pictures in the docs. Run each as a module from the top of a checkout."""

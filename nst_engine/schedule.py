@@ -23,8 +23,8 @@ class Tier:
 
 TIERS = {
     Quality.DRAFT: Tier(32, 2.4, 6, cpu_size=384, gpu_size=512, finest=256),
-    Quality.STANDARD: Tier(64, 1.35, 6, cpu_size=512, gpu_size=1024),
-    Quality.BEST: Tier(160, 1.15, 16, cpu_size=512, gpu_size=1024),
+    Quality.STANDARD: Tier(64, 1.35, 10, cpu_size=512, gpu_size=1024),
+    Quality.BEST: Tier(160, 1.15, 24, cpu_size=512, gpu_size=1024),
 }
 
 
