@@ -6,6 +6,7 @@
 Importing this package loads neither torch nor Pillow. The names that need them load them on first use.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,10 @@ __all__ = [
     "load_image",
     "stylize",
 ]
+
+# Read when torch loads. By default its threads spin for milliseconds while they wait for each other, and
+# one other busy program then slows a render over tenfold.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 _ON_FIRST_USE = {"Engine": "engine", "stylize": "engine", "load_image": "images"}
 

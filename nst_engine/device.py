@@ -1,5 +1,6 @@
 """Choosing the device, and the number format that is fastest on it."""
 
+import re
 from dataclasses import dataclass
 
 import torch
@@ -22,8 +23,11 @@ class Device:
 
 
 def available_devices() -> list[str]:
-    """The names of this machine's devices, best first."""
-    cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
+    """The names of this machine's devices, best first. A card too old for this build of torch is left out."""
+    cards = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    built_for = re.findall(r"sm_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    oldest = min(((int(major), int(minor)) for major, minor in built_for), default=(0, 0))
+    cuda = [f"cuda:{index}" for index in cards if torch.cuda.get_device_capability(index) >= oldest]
     return [*cuda, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
 
 
@@ -32,7 +36,9 @@ def choose_device(name: str = "auto") -> Device:
     names = available_devices()
     wanted = {"auto": names[0], "cuda": "cuda:0"}.get(name, name)
     if wanted not in names:
-        raise SetupError(f"There is no device called {name!r} here. Choose from: auto, {', '.join(names)}.")
+        raise SetupError(
+            f"There is no usable device called {name!r} here. Choose from: auto, {', '.join(names)}."
+        )
     place = torch.device(wanted)
     if place.type == "cuda":
         native = torch.cuda.get_device_capability(place) >= (8, 0)

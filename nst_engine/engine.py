@@ -15,7 +15,7 @@ from nst_engine.canvas import to_image
 from nst_engine.device import choose_device
 from nst_engine.errors import ImageError, RenderError
 from nst_engine.images import ImageSource, encode, fit, load_image, resize
-from nst_engine.memory import keep_freed_memory, release_memory
+from nst_engine.memory import is_out_of_memory, keep_freed_memory, release_memory
 from nst_engine.painter import paint
 from nst_engine.presets import DEFAULT_PRESET, SAMPLE_PHOTO, style_file
 from nst_engine.requests import Progress, Result, StylizeRequest
@@ -36,9 +36,15 @@ class Engine:
 
     def __init__(self, device: str = "auto", weights: Path | None = None) -> None:
         self.device = choose_device(device)
-        self._network = VGG(load_convolutions(weights), self.device)
+        convolutions = load_convolutions(weights)
         keep_freed_memory()
-        self.paint(SAMPLE_PHOTO, DEFAULT_PRESET.path, Settings(quality=Quality.DRAFT, size=SIZE.low))
+        try:
+            self._network = VGG(convolutions, self.device)
+            self.paint(SAMPLE_PHOTO, DEFAULT_PRESET.path, Settings(quality=Quality.DRAFT, size=SIZE.low))
+        except (RuntimeError, RenderError) as error:
+            raise SetupError(
+                f"A trial picture failed on {self.device}. Try another device. {error}"
+            ) from error
 
     def render(
         self, request: StylizeRequest, on_progress: OnProgress | None = None, previews: bool = False
@@ -73,7 +79,9 @@ class Engine:
         try:
             with torch.inference_mode():
                 picture = to_image(paint(self._network, subject, painting, settings, on_step), subject)
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise RenderError(f"The device ran out of memory at {size} pixels.") from error
         finally:
             release_memory(self.device)

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import re
 
 import torch
 
@@ -25,3 +26,8 @@ def release_memory(device: Device) -> None:
         _GLIBC.malloc_trim(0)
     if device.is_gpu:
         torch.get_device_module(device.place).empty_cache()
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Only CUDA has an error type for this."""
+    return re.search("out of memory|can't allocate memory|not enough memory", str(error)) is not None

@@ -126,6 +126,11 @@ def test_a_loss_that_overflows_gives_an_error_and_no_picture(engine, monkeypatch
         engine.paint(sample(), STARRY, QUICK)
 
 
+def test_running_out_of_memory_gives_an_error_that_says_so(engine):
+    with pytest.raises(RenderError, match="ran out of memory at 96 pixels"):
+        engine.paint(sample(), STARRY, QUICK, lambda _: torch.empty(2**58))
+
+
 @given(quality=st.sampled_from([Quality.STANDARD, Quality.BEST]), size=st.integers(64, 2048))
 def test_the_stages_climb_gently_to_the_full_size(quality, size):
     sizes = np.array([stage.size for stage in plan(quality, size)])

@@ -8,6 +8,7 @@ from nst_engine.device import choose_device
 
 def pretend(monkeypatch, cuda=None, mps=False, cpu=()):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(cuda))
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "sm_120", "compute_120"])
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: cuda)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Some GPU")
@@ -20,6 +21,7 @@ def pretend(monkeypatch, cuda=None, mps=False, cpu=()):
     [
         ({"cuda": (8, 6), "mps": True}, "cuda:0", torch.bfloat16),
         ({"cuda": (7, 5)}, "cuda:0", torch.float32),
+        ({"cuda": (6, 1)}, "cpu", torch.float32),
         ({"mps": True}, "mps", torch.float32),
         ({"cpu": ["avx512_bf16"]}, "cpu", torch.bfloat16),
         ({"cpu": ["avx512_f", "avx2"]}, "cpu", torch.float32),
