@@ -3,17 +3,31 @@
 import logging
 import re
 
-# An interaction's token is part of its URLs, which network errors quote.
+# An interaction's token is part of its URLs, and the bot's is in its headers. Network errors quote both.
 _TOKEN_IN_URL = re.compile(r"(/(?:webhooks|interactions)/\d+/)[^/?\s'\"]+")
 
 
 class RedactingFormatter(logging.Formatter):
+    def __init__(self, bot_token: str | None) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        self._bot_token = bot_token
+
     def format(self, record: logging.LogRecord) -> str:
-        return _TOKEN_IN_URL.sub(r"\1[token]", super().format(record))
+        line = _TOKEN_IN_URL.sub(r"\1[token]", super().format(record))
+        return line.replace(self._bot_token, "[token]") if self._bot_token else line
 
 
-def start_logging() -> None:
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """discord.py prints a whole traceback each time that it fails to reconnect."""
+    if record.exc_info and str(record.msg).startswith("Attempting a reconnect"):
+        record.msg, record.args = f"{record.getMessage()}: {record.exc_info[1]}", ()
+        record.exc_info = None
+    return True
+
+
+def start_logging(bot_token: str | None = None) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(RedactingFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(RedactingFormatter(bot_token))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("bot").setLevel(logging.INFO)
+    logging.getLogger("discord.client").addFilter(_without_traceback)

@@ -96,11 +96,19 @@ async def _log_in(client: Client, token: str) -> None:
 
 
 async def _stay_connected(client: Client) -> None:
-    try:
-        await client.connect()
-    except discord.ConnectionClosed as error:
-        closed = f"Discord closed the connection for good, with code {error.code}."
-        raise StartupError(REFUSED if error.code == BAD_TOKEN else closed) from error
+    pauses = growing_pauses(LONGEST_PAUSE)
+    while not client.is_closed():
+        try:
+            await client.connect()
+        except discord.ConnectionClosed as error:
+            closed = f"Discord closed the connection for good, with code {error.code}."
+            raise StartupError(REFUSED if error.code == BAD_TOKEN else closed) from error
+        except AttributeError:
+            # discord.py reconnects by itself, but trips if the connection that failed was its first.
+            if client.ws is not None:
+                raise
+            log.warning("Discord's gateway cannot be reached. Trying again.")
+            await asyncio.sleep(next(pauses))
 
 
 async def _told_to_stop(client: Client) -> None:
@@ -110,4 +118,4 @@ async def _told_to_stop(client: Client) -> None:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     await stop.wait()
     log.info("Stopping. Unfinished jobs will go on at the next start.")
-    await client.finish_commands()
+    await client.commands.finish()

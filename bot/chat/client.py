@@ -1,14 +1,8 @@
 """The Discord client: its commands, its buttons, and what it does on logging in."""
 
-import asyncio
-import hashlib
-import json
 import logging
-from contextlib import suppress
-from typing import Any
 
 import discord
-from discord import app_commands
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
@@ -16,6 +10,7 @@ from yarl import URL
 from bot.chat.answers import report
 from bot.chat.buttons import JobButton
 from bot.chat.cards import Action
+from bot.chat.commands import Commands
 from bot.chat.delivery import Delivery
 from bot.chat.editor import Editor
 from bot.chat.stylize import stylize_command
@@ -38,22 +33,6 @@ PERMISSIONS = discord.Permissions(
     attach_files=True,
     read_message_history=True,
 )
-STOP_GRACE = 8.0  # seconds; Docker allows ten
-
-
-class Commands(app_commands.CommandTree):
-    def __init__(self, client: discord.Client) -> None:
-        super().__init__(client)
-        self.running: set[asyncio.Task[Any]] = set()
-
-    async def interaction_check(self, interaction: discord.Interaction) -> bool:
-        if task := asyncio.current_task():
-            self.running.add(task)
-            task.add_done_callback(self.running.discard)
-        return True
-
-    async def on_error(self, interaction: discord.Interaction, error: app_commands.AppCommandError) -> None:
-        await report(interaction, error.__cause__ or error)
 
 
 class Client(discord.Client):
@@ -80,23 +59,16 @@ class Client(discord.Client):
         self._replies = replies
         self._synced = config.data_dir / "commands.sha256"
         self._delivery = Delivery(queue, replies, files, forecast, Editor(self, replies, imaging))
-        self._commands = Commands(self)
-        self._commands.add_command(stylize_command(queue, uploads))
+        self.commands = Commands(self)
+        self.commands.add_command(stylize_command(queue, uploads))
         self.add_dynamic_items(JobButton)
 
     async def setup_hook(self) -> None:
         assert self.application_id
         invite = discord.utils.oauth_url(self.application_id, permissions=PERMISSIONS)
         log.info("Logged in as %s. Invite it to a server: %s", self.user, invite)
-        await self._sync_if_changed()
+        await self.commands.sync_if_changed(self._synced)
         await self._delivery.start()
-
-    async def finish_commands(self) -> None:
-        """Give commands that have been acknowledged the time to store their jobs."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(STOP_GRACE):
-                while self._commands.running:
-                    await asyncio.wait(self._commands.running)
 
     async def close(self) -> None:
         await self._delivery.close()
@@ -116,11 +88,3 @@ class Client(discord.Client):
             self._delivery.follow(job_id)
         except Exception as error:
             await report(interaction, error)
-
-    async def _sync_if_changed(self) -> None:
-        """Discord limits how often commands may be created."""
-        definitions = [command.to_dict(self._commands) for command in self._commands.get_commands()]
-        fingerprint = hashlib.sha256(json.dumps([Route.BASE, self.application_id, definitions]).encode())
-        if not (self._synced.exists() and self._synced.read_text() == fingerprint.hexdigest()):
-            await self._commands.sync()
-            self._synced.write_text(fingerprint.hexdigest())

@@ -72,7 +72,13 @@ class Delivery:
                 pauses = growing_pauses(LONGEST_PAUSE)
             except Exception as error:  # Whatever it was, the picture must not be dropped.
                 pause = next(pauses)
-                log.warning("Job %d's message will be tried again in %.0f s: %r", job_id, pause, error)
+                log.warning(
+                    "Job %d's message will be tried again in %.0f s: %s: %s",
+                    job_id,
+                    pause,
+                    type(error).__name__,
+                    error,
+                )
             if pause is None and not changed.is_set():
                 del self._followed[job_id]
                 return
@@ -80,20 +86,20 @@ class Delivery:
                 await asyncio.wait_for(changed.wait(), pause)
 
     async def _update(self, job_id: int, message: _Shown) -> float | None:
-        """Returns how long to wait before the next update, or None if there is to be none."""
+        """Returns how long to wait before the next update, or None to leave that to `follow`."""
         job = await self._queue.get(job_id)
         if not (job and job.reply.pending):
             return None
+        if job.state in ACTIVE:
+            return await self._show_progress(job, message)
         try:
-            if job.state in ACTIVE:
-                return await self._show_progress(job, message)
             await self._show_outcome(job)
         except Unreachable as error:
             log.info("Job %d's message cannot be edited: %s. Its result is kept.", job_id, error)
             await self._replies.close(job.reply, delivered=False)
         return None
 
-    async def _show_progress(self, job: Job, message: _Shown) -> float:
+    async def _show_progress(self, job: Job, message: _Shown) -> float | None:
         outlook = await self._forecast.outlook(job.id)
         if not outlook:  # It ended a moment ago.
             return 0.0
@@ -103,6 +109,8 @@ class Delivery:
                 await self._editor.show(job, card)
             except PictureRefused:
                 message.previews = False
+            except Unreachable:
+                return None  # The reply stays pending, so the job's next change of state gets its own try.
             message.card = card
         return min(EDIT_INTERVAL * max(outlook.place, 1), LONGEST_INTERVAL)
 

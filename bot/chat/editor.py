@@ -18,9 +18,10 @@ from bot.storage.models import Job
 CHANNEL_SIZE_LIMIT = 10 * 2**20  # An interaction's own limit may come from its user's Nitro.
 HALVINGS = 3
 TOKEN_MARGIN = 10.0  # seconds
+# In place of a message's id: a command's reply, or for a button's token, the message that holds the button.
+ORIGINAL: Any = "@original"
 
 # Discord's JSON error codes.
-UNKNOWN_MESSAGE = 10008
 TOO_LARGE = {40005, 50045}
 FILTERED = {20009, 200000, 240000}
 THREAD_CLOSED = {50083, 160005}
@@ -49,16 +50,12 @@ class Editor:
             assert self._client.application_id
             webhook = discord.Webhook.partial(self._client.application_id, reply.token, client=self._client)
             try:
-                return await self._edit(
-                    partial(webhook.edit_message, reply.message_id), job, card, reply.size_limit
-                )
+                return await self._edit(partial(webhook.edit_message, ORIGINAL), job, card, reply.size_limit)
             except discord.HTTPException as error:
                 if not _closes_route(error):
                     raise
                 # Repeated 401s and 404s get the host's address banned, so one failure ends a token.
                 await self._replies.drop_token(reply)
-                if error.code == UNKNOWN_MESSAGE:
-                    raise Unreachable("the message was deleted") from error
         if reply.needs_token:
             raise Unreachable("its token is dead")
         message = self._client.get_partial_messageable(reply.channel_id).get_partial_message(reply.message_id)

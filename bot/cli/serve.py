@@ -27,7 +27,8 @@ def serve() -> None:
             fail(NO_TOKEN)
         from bot import service
 
-        start_logging()
-        asyncio.run(service.serve(config, config.token.get_secret_value()))
+        token = config.token.get_secret_value()
+        start_logging(token)
+        asyncio.run(service.serve(config, token))
     except StartupError as error:
         fail(error)

@@ -65,7 +65,7 @@ class Dispatcher:
                 log.info("The engine is ready on %s.", await engine.start())
                 pauses = growing_pauses(LONGEST_PAUSE)
                 await self._feed(engine)
-            except SetupError as error:
+            except (SetupError, OSError) as error:
                 log.error("The engine cannot start, so jobs will wait. %s", error)
             except EngineLost as error:
                 log.warning("The engine was lost: %s. Starting another.", error)

@@ -6,6 +6,7 @@ queued or running → cancelled
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -19,6 +20,8 @@ from bot.storage.database import Database
 from bot.storage.files import FileStore
 from bot.storage.models import ACTIVE, Job, JobFile, State
 from nst_engine.requests import Encoded
+
+log = logging.getLogger(__name__)
 
 MAX_ACTIVE_PER_OWNER = 10
 MAX_ACTIVE = 200
@@ -73,10 +76,12 @@ class Queue:
         """Store the input files, then the job with its reply. Once this returns, the job survives a crash."""
         async with self._admitting:
             await self.check_room(job.owner_id)
-            job.files = [
-                JobFile(name=name, is_output=False, digest=await self._files.put(data))
-                for name, data in inputs.items()
-            ]
+            try:
+                digests = {name: await self._files.put(data) for name, data in inputs.items()}
+            except OSError as error:
+                log.error("An upload could not be stored: %s", error)
+                raise Refusal("The bot's disk cannot take your picture. Please tell its host.") from error
+            job.files = [JobFile(name=name, is_output=False, digest=digests[name]) for name in inputs]
             job.state, job.created_at = State.QUEUED, time.time()
             async with self._database.write() as session:
                 session.add(job)

@@ -42,6 +42,14 @@ async def test_a_full_line_refuses_everyone(queue, monkeypatch):
         await submit(queue, owner=3)
 
 
+async def test_a_job_whose_files_cannot_be_stored_is_refused(queue, tmp_path):
+    (tmp_path / "files/unfinished").rmdir()
+
+    with pytest.raises(Refusal, match="disk"):
+        await submit(queue)
+    assert await queue.active() == []
+
+
 async def test_a_job_that_keeps_killing_engines_fails_and_lets_the_next_one_go(queue):
     poison, innocent = await submit(queue), await submit(queue)
 

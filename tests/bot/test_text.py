@@ -23,13 +23,13 @@ def test_an_ordinary_file_name_is_shown_as_it_is():
     assert quote("my_café_写真 (2).jpg") == "`my_café_写真 (2).jpg`"
 
 
-def test_interaction_tokens_are_cut_from_the_log():
-    error = TimeoutError("https://discord.com/api/v10/webhooks/12/SECRET/messages/34")
+def test_tokens_are_cut_from_the_log():
+    error = TimeoutError("https://discord.com/api/v10/webhooks/12/SECRET/messages/34", "Bot SECRET.2")
     record = logging.makeLogRecord(
         {"msg": "/interactions/56/SECRET/callback", "exc_info": (None, error, None)}
     )
 
-    line = RedactingFormatter().format(record)
+    line = RedactingFormatter("SECRET.2").format(record)
 
     assert "SECRET" not in line
     assert "/webhooks/12/[token]/messages/34" in line

@@ -1,6 +1,15 @@
 import pytest
 
-from tests.end_to_end.steps import cancel, carries_result, endless_job, finished, longer_job, quick_job, says
+from tests.end_to_end.steps import (
+    STRIP,
+    cancel,
+    carries_result,
+    endless_job,
+    finished,
+    longer_job,
+    quick_job,
+    says,
+)
 from tests.host import eventually, has_ended
 
 
@@ -69,13 +78,16 @@ async def test_an_engine_that_is_still_loading_dies_with_its_bot(host):
     assert await eventually(lambda: has_ended(engine), timeout=10)
 
 
-async def test_a_polite_stop_stores_what_was_acknowledged_and_leaves_nothing_running(host):
+async def test_a_polite_stop_stores_or_refuses_what_was_acknowledged_and_leaves_nothing_running(host):
     alice = host.discord.user("alice")
     await host.start()
     await endless_job(alice)
     download = host.discord.hold("download")
     await quick_job(alice)
     await download.reached()
+    stuck = host.discord.hold("download")
+    too_slow = await alice.slash("stylize", image=STRIP)
+    await stuck.reached()
     children = host.children()
 
     host.process.terminate()
@@ -84,4 +96,5 @@ async def test_a_polite_stop_stores_what_was_acknowledged_and_leaves_nothing_run
 
     assert await host.process.wait() == 0
     assert all(map(has_ended, children))
+    assert "send it again" in (await too_slow.followup()).text
     assert host.query("SELECT state, crashes FROM jobs") == [("running", 0), ("queued", 0)]

@@ -50,9 +50,19 @@ async def test_a_deleted_message_is_not_posted_again_but_the_result_is_kept(disc
     alice.delete(message)
     await painted(running, message)
 
+    reply = f"SELECT token, delivered_at FROM replies WHERE message_id = {message.id} AND NOT pending"
+    assert await eventually(lambda: running.query(reply)) == [(None, None)]
     assert alice.sees() == []
-    reply = f"SELECT token, pending, delivered_at FROM replies WHERE message_id = {message.id}"
-    assert running.query(reply) == [(None, False, None)]
+
+
+async def test_the_result_gets_its_own_try_after_progress_was_refused(discord):
+    discord.fail("edit", status=404, code=10008)
+    discord.fail("channel_edit", status=400, code=50083)
+    alice = discord.user("alice")
+
+    message = await (await quick_job(alice)).until(finished)
+
+    assert alice.sees() == [message]
 
 
 @pytest.mark.parametrize("advertised", [20_000, 10 * 2**20])

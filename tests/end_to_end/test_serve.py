@@ -21,6 +21,15 @@ async def test_a_refused_token_gets_one_line(host):
     assert "not-the-token" not in line
 
 
+async def test_it_keeps_trying_until_discord_can_be_reached(host):
+    host.discord.outages = {"/api/v10/users/@me": 1, "/gateway": 1}
+
+    await host.start()
+
+    assert "Discord cannot be reached" in host.log
+    assert "gateway cannot be reached" in host.log
+
+
 async def test_a_second_bot_on_the_same_folder_is_turned_away(host, tmp_path_factory):
     await host.start()
     second = Host(host.discord, tmp_path_factory.mktemp("second"))

@@ -31,6 +31,7 @@ class Discord:
         self.deadline = 3.0
         self.upload_limit = self.advertised_limit = 10 * 2**20
 
+        self.outages = {}  # path -> how many more requests for it get a 503
         self.logins = self.syncs = 0
         self.commands = []
         self.violations = []
@@ -48,7 +49,15 @@ class Discord:
     async def __aenter__(self):
         schema.spec()  # Loaded now, so that no request waits for it.
         pipeline = Pipeline(self)
-        app = web.Application(client_max_size=2**30)
+
+        @web.middleware
+        async def outage(request, handler):
+            if self.outages.get(request.path):
+                self.outages[request.path] -= 1
+                raise web.HTTPServiceUnavailable
+            return await handler(request)
+
+        app = web.Application(client_max_size=2**30, middlewares=[outage])
         for method, route, kind, handler in Rest(self).routes():
             app.router.add_route(method, API + route, pipeline.endpoint(route, kind, handler))
         files = "/attachments/{channel_id}/{attachment_id}/{filename}"
