@@ -13,7 +13,7 @@ from torch import Tensor
 
 from nst_engine.canvas import to_image
 from nst_engine.device import choose_device
-from nst_engine.errors import ImageError, RenderError
+from nst_engine.errors import ImageError, RenderError, SetupError
 from nst_engine.images import ImageSource, encode, fit, load_image, resize
 from nst_engine.memory import is_out_of_memory, keep_freed_memory, release_memory
 from nst_engine.painter import paint
