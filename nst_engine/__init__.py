@@ -10,29 +10,35 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from nst_engine.errors import Cancelled, EngineError, ImageError, RenderError, SetupError
+from nst_engine.errors import Cancelled, EngineError, ImageError, RenderError, RequestError, SetupError
 from nst_engine.presets import PRESETS, SAMPLE_PHOTO
-from nst_engine.requests import Progress, Result, StylizeRequest
-from nst_engine.settings import Quality, Settings
+from nst_engine.requests import EnlargeRequest, Progress, Result, Style, StylizeRequest
+from nst_engine.settings import Colors, Quality, Settings
 
 if TYPE_CHECKING:
-    from nst_engine.engine import Engine, stylize
+    from nst_engine.api import enlarge, stylize
+    from nst_engine.engine import Engine
     from nst_engine.images import load_image
 
 __all__ = [
     "PRESETS",
     "SAMPLE_PHOTO",
     "Cancelled",
+    "Colors",
     "Engine",
     "EngineError",
+    "EnlargeRequest",
     "ImageError",
     "Progress",
     "Quality",
     "RenderError",
+    "RequestError",
     "Result",
     "Settings",
     "SetupError",
+    "Style",
     "StylizeRequest",
+    "enlarge",
     "load_image",
     "stylize",
 ]
@@ -41,7 +47,7 @@ __all__ = [
 # one other busy program then slows a render over tenfold.
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
-_ON_FIRST_USE = {"Engine": "engine", "stylize": "engine", "load_image": "images"}
+_ON_FIRST_USE = {"Engine": "engine", "stylize": "api", "enlarge": "api", "load_image": "images"}
 
 
 def __getattr__(name: str) -> object:

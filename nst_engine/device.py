@@ -13,13 +13,22 @@ class Device:
     place: torch.device
     dtype: torch.dtype
     hardware: str
+    int8: bool = False  # whether convolutions multiply in 8-bit integers
+    graphs: bool = False  # whether a step is replayed as a CUDA graph
+
+    @property
+    def ordinary(self) -> "Device":
+        """The same hardware with none of the fast path."""
+        return Device(self.place, torch.float32, self.hardware)
 
     @property
     def is_gpu(self) -> bool:
         return self.place.type != "cpu"
 
     def __str__(self) -> str:
-        return f"{self.place} ({self.hardware}, {str(self.dtype).removeprefix('torch.')})"
+        traits = [self.hardware, str(self.dtype).removeprefix("torch.")]
+        traits += ["int8 convolutions"] * self.int8 + ["CUDA graphs"] * self.graphs
+        return f"{self.place} ({', '.join(traits)})"
 
 
 def available_devices() -> list[str]:
@@ -41,12 +50,21 @@ def choose_device(name: str = "auto") -> Device:
         )
     place = torch.device(wanted)
     if place.type == "cuda":
-        native = torch.cuda.get_device_capability(place) >= (8, 0)
-        hardware = torch.cuda.get_device_name(place)
-    elif place.type == "mps":
-        native, hardware = False, "Apple GPU"
-    else:
-        features = torch.cpu.get_capabilities()
-        native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
-        hardware = f"{features.get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads"
-    return Device(place, torch.bfloat16 if native else torch.float32, hardware)
+        return Device(place, _cuda_format(place), torch.cuda.get_device_name(place), graphs=True)
+    if place.type == "mps":
+        return Device(place, torch.float32, "Apple GPU")
+    features = torch.cpu.get_capabilities()
+    return Device(
+        place,
+        torch.bfloat16 if features.get("avx512_bf16") or features.get("amx_bf16") else torch.float32,
+        f"{features.get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads",
+        # Without VNNI, the products of bytes are summed in 16 bits, and overflow.
+        int8=bool(features.get("avx512_vnni") or features.get("avx_vnni")),
+    )
+
+
+def _cuda_format(place: torch.device) -> torch.dtype:
+    capability = torch.cuda.get_device_capability(place)
+    if capability >= (8, 0):
+        return torch.bfloat16
+    return torch.float16 if capability >= (7, 0) else torch.float32  # Earlier cards have no tensor cores.

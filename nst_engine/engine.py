@@ -1,31 +1,35 @@
 """A loaded network on one device, which turns requests into pictures."""
 
 import math
-import os
 import time
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import torch
 from PIL import Image
 from torch import Tensor
 
-from nst_engine.canvas import to_image
-from nst_engine.device import choose_device
-from nst_engine.errors import ImageError, RenderError, SetupError
-from nst_engine.images import ImageSource, encode, fit, load_image, resize
-from nst_engine.memory import is_out_of_memory, keep_freed_memory, release_memory
+from nst_engine.backend import Backend
+from nst_engine.canvas import Canvas, to_image
+from nst_engine.device import Device, choose_device
+from nst_engine.enlarger import enlarge
+from nst_engine.errors import ImageError, RenderError, RequestError, SetupError
+from nst_engine.frame import Frame
+from nst_engine.graphs import Graphs
+from nst_engine.images import ImageSource, encode, fit, resize, with_alpha
+from nst_engine.inputs import Styles, load_as, load_mask, load_matching, load_styles
+from nst_engine.memory import keep_freed_memory
 from nst_engine.painter import paint
-from nst_engine.presets import DEFAULT_PRESET, SAMPLE_PHOTO, style_file
-from nst_engine.requests import Progress, Result, StylizeRequest
-from nst_engine.schedule import TIERS
+from nst_engine.presets import DEFAULT_PRESET, SAMPLE_PHOTO
+from nst_engine.requests import EnlargeRequest, Progress, Result, StylizeRequest
+from nst_engine.schedule import FINEST, SLACK, TIERS, Stage, enlarging_plan, painting_plan
 from nst_engine.settings import DEFAULTS, SIZE, Quality, Settings
+from nst_engine.stages import StageRunner
+from nst_engine.style import Blend
+from nst_engine.subject import Subject
 from nst_engine.vgg import VGG
 from nst_engine.weights import load_convolutions
 
 PREVIEW_INTERVAL = 1.0  # seconds
-PREVIEW_SIZE = 512
 
 OnProgress = Callable[[Progress], None]
 """Called before every step. To stop the render, raise from it, for example `Cancelled`."""
@@ -35,89 +39,125 @@ class Engine:
     """Making one loads the weights and warms the device up. Raises `SetupError` if either cannot be had."""
 
     def __init__(self, device: str = "auto", weights: Path | None = None) -> None:
-        self.device = choose_device(device)
-        convolutions = load_convolutions(weights)
+        chosen, convolutions = choose_device(device), load_convolutions(weights)
         keep_freed_memory()
         try:
-            self._network = VGG(convolutions, self.device)
-            self.paint(SAMPLE_PHOTO, DEFAULT_PRESET.path, Settings(quality=Quality.DRAFT, size=SIZE.low))
+            self._backend = Backend(convolutions, chosen)
+            self.paint(
+                SAMPLE_PHOTO, [(DEFAULT_PRESET.path, 1)], Settings(quality=Quality.DRAFT, size=SIZE.low)
+            )
         except (RuntimeError, RenderError) as error:
-            raise SetupError(
-                f"A trial picture failed on {self.device}. Try another device. {error}"
-            ) from error
+            raise SetupError(f"A trial picture failed on {chosen}. Try another device. {error}") from error
+
+    @property
+    def device(self) -> Device:
+        return self._backend.device
 
     def render(
-        self, request: StylizeRequest, on_progress: OnProgress | None = None, previews: bool = False
+        self,
+        request: StylizeRequest | EnlargeRequest,
+        on_progress: OnProgress | None = None,
+        previews: bool = False,
     ) -> Result:
         started = time.perf_counter()
-        picture = self.paint(request.photo, request.style, request.settings, on_progress, previews)
+        styles = [(style.image, style.weight) for style in request.styles]
+        shared = (styles, request.settings, request.mask, on_progress, previews)
+        if isinstance(request, EnlargeRequest):
+            picture = self.enlarge(request.picture, request.photo, *shared)
+        else:
+            picture = self.paint(request.photo, *shared)
         return Result(encode(picture, request.format), *picture.size, time.perf_counter() - started)
 
     def paint(
         self,
         photo: ImageSource,
-        style: ImageSource,
+        styles: Styles,
         settings: Settings = DEFAULTS,
+        mask: ImageSource | None = None,
         on_progress: OnProgress | None = None,
         previews: bool = False,
     ) -> Image.Image:
         tier = TIERS[settings.quality]
         size = settings.size or (tier.gpu_size if self.device.is_gpu else tier.cpu_size)
-        subject, painting = _load(photo, size, "The photo"), _load(style, size, "The style")
-        thumbnail = resize(subject, fit(subject.size, min(size, PREVIEW_SIZE)))
-        last_preview = -math.inf
-        report = on_progress or (lambda _: None)
+        loaded = load_as("The photo", photo, size)
+        frame = Frame(loaded, load_mask(mask, loaded), settings.colors)
+        guide = frame.working(loaded)
+        painted = size if size <= FINEST * SLACK else FINEST
+        first = painting_plan(settings.quality, painted)
+        then = enlarging_plan(settings.quality, painted, size) if painted < size else []
+
+        def work(runner: StageRunner) -> Tensor:
+            small = resize(guide, fit(guide.size, painted))
+            return enlarge(runner, paint(runner, small, first, settings), guide, then)
+
+        return self._run(work, first + then, frame, styles, settings, on_progress, previews)
+
+    def enlarge(
+        self,
+        picture: ImageSource,
+        photo: ImageSource | None,
+        styles: Styles,
+        settings: Settings = DEFAULTS,
+        mask: ImageSource | None = None,
+        on_progress: OnProgress | None = None,
+        previews: bool = False,
+    ) -> Image.Image:
+        if mask is not None and photo is None:
+            raise RequestError("A mask needs the photo, for the parts that stay the photo.")
+        small = load_as("The picture", picture, None)
+        start = max(small.size)
+        size = settings.size or min(2 * start, SIZE.high)
+        if size <= start:
+            raise ImageError(
+                f"is {start} pixels long already, so cannot be enlarged to {size}", "The picture"
+            )
+        large = resize(small, fit(small.size, size))
+        guide = (
+            large
+            if photo is None
+            else with_alpha(load_matching("The photo", photo, large).convert("RGB"), large)
+        )
+        masked = load_mask(mask, large)
+        # Where it was painted, the picture's own colours stand, even if they were not the photo's.
+        frame = Frame(Image.composite(large, guide, masked) if masked else large, masked, settings.colors)
+        plan = enlarging_plan(settings.quality, start, size)
+
+        def work(runner: StageRunner) -> Tensor:
+            return enlarge(
+                runner, Canvas.of(frame.working(small), start, self.device.place).pixels, guide, plan
+            )
+
+        return self._run(work, plan, frame, styles, settings, on_progress, previews, guide)
+
+    def _run(
+        self,
+        work: Callable[[StageRunner], Tensor],
+        plan: Sequence[Stage],
+        frame: Frame,
+        styles: Styles,
+        settings: Settings,
+        on_progress: OnProgress | None,
+        previews: bool,
+        photo: Image.Image | None = None,
+    ) -> Image.Image:
+        size, thumbnail = max(frame.photo.size), frame.shrunk(FINEST)
+        style = Blend(load_styles(styles, size), thumbnail.photo, settings)
+        report, last_preview = on_progress or (lambda _: None), -math.inf
 
         def on_step(fraction: float, pixels: Tensor) -> None:
             nonlocal last_preview
             preview = None
             if previews and fraction and time.monotonic() - last_preview >= PREVIEW_INTERVAL:
+                preview = encode(thumbnail.finish(to_image(pixels)), "webp", quality=80)
                 last_preview = time.monotonic()
-                preview = encode(to_image(pixels, thumbnail), "webp", quality=80)
             report(Progress(fraction, preview))
 
-        try:
-            with torch.inference_mode():
-                picture = to_image(paint(self._network, subject, painting, settings, on_step), subject)
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-            raise RenderError(f"The device ran out of memory at {size} pixels.") from error
-        finally:
-            release_memory(self.device)
+        def job(network: VGG, graphs: Graphs | None) -> Image.Image:
+            subject = Subject.of(network, photo or thumbnail.photo)
+            return to_image(
+                work(StageRunner(network, graphs, subject, style, settings.strength, plan, on_step))
+            )
+
+        picture = frame.finish(self._backend.run(job, size))
         report(Progress(1.0))
         return picture
-
-
-def stylize(
-    photo: ImageSource,
-    style: ImageSource = DEFAULT_PRESET.name,
-    *,
-    strength: int = DEFAULTS.strength,
-    quality: Quality | str = DEFAULTS.quality,
-    size: int | None = None,
-    device: str = "auto",
-    weights: str | os.PathLike[str] | None = None,
-    on_progress: OnProgress | None = None,
-) -> Image.Image:
-    """Repaint `photo` in the manner of `style`.
-
-    Each is a path, a file's bytes or a Pillow image, and `style` may be the name of a built-in painting.
-    The engine stays loaded for the next call. Raises `ValueError` for a setting that is out of range,
-    `OSError` for a path that cannot be read, and otherwise `EngineError`.
-    """
-    settings = Settings(strength=strength, quality=Quality(quality), size=size)
-    painting = style_file(style) if isinstance(style, str) else style
-    return _shared_engine(device, Path(weights) if weights else None).paint(
-        photo, painting, settings, on_progress
-    )
-
-
-_shared_engine = lru_cache(maxsize=1)(Engine)
-
-
-def _load(source: ImageSource, size: int, role: str) -> Image.Image:
-    try:
-        return load_image(source, size)
-    except ImageError as error:
-        raise ImageError(error.reason, role) from error

@@ -17,6 +17,10 @@ class ImageError(EngineError):
         return f"{self.name} {self.reason}."
 
 
+class RequestError(EngineError, ValueError):
+    """The parts of a request do not go together."""
+
+
 class SetupError(EngineError):
     """The weights or the device cannot be had."""
 
@@ -27,3 +31,7 @@ class RenderError(EngineError):
 
 class Cancelled(EngineError):
     """The caller asked for the render to stop."""
+
+
+class NotFinite(RenderError):
+    """The loss overflowed, or was not a number."""

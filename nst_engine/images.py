@@ -36,13 +36,16 @@ _UPRIGHT = {
 ImageSource = str | os.PathLike[str] | bytes | Image.Image
 
 
-def load_image(source: ImageSource, long_side: int | None = None) -> Image.Image:
+def load_image(
+    source: ImageSource, long_side: int | None = None, *, only_shrink: bool = False
+) -> Image.Image:
     """The first frame of a file: upright, in sRGB, with no metadata, and `RGBA` only if some of it is clear.
 
     With `long_side` the picture comes back at that size, which for a large photo is much quicker than
-    resizing afterwards. Raises `ImageError` if the file cannot be used.
+    resizing afterwards; with `only_shrink` too, a smaller one is left as it is. Raises `ImageError` if the
+    file cannot be used.
     """
-    image, size = _decode(source, long_side)
+    image, size = _decode(source, long_side, only_shrink)
     profile, orientation = image.info.get("icc_profile"), _orientation(image)
     image = _eight_bit(image)
     if image.has_transparency_data:
@@ -72,6 +75,13 @@ def resize(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
 
 
+def with_alpha(image: Image.Image, like: Image.Image) -> Image.Image:
+    """Give an RGB `image` the transparency of `like`, if that has any."""
+    if like.mode == "RGBA":
+        image.putalpha(like.getchannel("A"))
+    return image
+
+
 def encode(picture: Image.Image, extension: str, quality: int = 95) -> Encoded:
     """`extension` is one of `WRITABLE`. JPEG has no transparency, so there it is laid on white."""
     kind = WRITABLE[extension]
@@ -83,7 +93,9 @@ def encode(picture: Image.Image, extension: str, quality: int = 95) -> Encoded:
     return Encoded(file.getvalue(), extension)
 
 
-def _decode(source: ImageSource, long_side: int | None) -> tuple[Image.Image, tuple[int, int]]:
+def _decode(
+    source: ImageSource, long_side: int | None, only_shrink: bool
+) -> tuple[Image.Image, tuple[int, int]]:
     """The pixels as stored, perhaps already reduced, and the size that they should end up at."""
     if isinstance(source, Image.Image):
         image = source
@@ -91,6 +103,8 @@ def _decode(source: ImageSource, long_side: int | None) -> tuple[Image.Image, tu
         image = _open(source if isinstance(source, bytes) else Path(source).read_bytes())
     check_dimensions(*image.size)
     size = fit(image.size, long_side) if long_side else image.size
+    if only_shrink:
+        size = min(size, image.size)
     try:
         if image is not source:
             image.draft(None, (size[0] * 2, size[1] * 2))

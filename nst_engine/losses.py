@@ -1,39 +1,17 @@
-"""The terms of the loss. Each returns its value and its gradient; docs/engine.md gives the formulas.
+"""The terms of the loss, each with its gradient; docs/engine.md gives the formulas.
 
-Features are [positions, channels]. A `share` is how much each position counts, [positions, 1] with a
-mean of 1, and is None where all count alike. It keeps transparent pixels out of the loss.
+Weights are held in tensors, so that one CUDA graph serves every strength. A `gain` multiplies a gradient
+in the network, where float16 would otherwise round it to zero.
 """
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-MAX_CHUNKS = 32
+from nst_engine.moments import Gaussian, Tally
+
 PRECISE_CHANNELS = 128  # Layers this narrow have the widest spread of eigenvalues, and cheap matrices.
 VARIANCE_FLOOR = 1e-4  # A one-colour painting has no variance to divide by.
-
-EDGE = 0.03  # a step between neighbours that is about where shading ends and an edge begins
-FLAT_BOOST = 4.0
-COLOUR_NOISE = 5.0
-
-
-def gram(features: Tensor) -> Tensor:
-    """FᵀF / positions, in float32. Chunks are summed in float32, so bfloat16's rounding averages out."""
-    positions, channels = features.shape
-    count = min(MAX_CHUNKS, max(1, positions // (8 * channels)))
-    even = positions - positions % count
-    chunks, rest = features[:even].view(count, -1, channels), features[even:]
-    total = (chunks.mT @ chunks).sum(0, dtype=torch.float32)
-    if even < positions:
-        total += rest.T @ rest
-    return total / positions
-
-
-def moments(centred: Tensor, share: Tensor | None) -> tuple[Tensor, Tensor]:
-    """The mean and covariance of features. In bfloat16, bring their mean near zero first."""
-    row = centred.new_ones(1, len(centred)) if share is None else share.T
-    mean = (row @ centred)[0].float() / len(centred)
-    return mean, gram(centred if share is None else centred * share.sqrt()) - torch.outer(mean, mean)
+COLOUR_NOISE = 4.0  # how much more a difference of colour between neighbours costs than one of brightness
 
 
 class StyleLoss:
@@ -46,76 +24,90 @@ class StyleLoss:
     """
 
     def __init__(
-        self,
-        painting: Tensor,
-        painting_share: Tensor | None,
-        share: Tensor | None,
-        weight: float,
-        damping: float,
+        self, target: Gaussian, weight: float, damping: float, positions: int, dtype: torch.dtype
     ) -> None:
-        channels = painting.shape[1]
-        self._weight = weight / channels
-        self._share = share
-        self._centre = (painting if painting_share is None else painting * painting_share).mean(0)
-        self._mean, self._covariance = moments(painting - self._centre, painting_share)
-        # On the CPU, because not every device has `eigh`. In float64, because float32's can fail to converge.
-        values, vectors = torch.linalg.eigh(self._covariance.cpu().double())
-        values = values.clamp(min=0).float().to(painting.device)
-        values = values + damping * values.mean() + VARIANCE_FLOOR
-        self._scales = 1 / (2 * (values[:, None] + values))
-        self._basis = vectors.to(torch.float32 if channels <= PRECISE_CHANNELS else painting.dtype).to(
-            painting.device
+        channels = len(target.mean)
+        self._target = target
+        self._positions = positions
+        self._centre = target.mean.to(dtype)
+        self._weight = target.mean.new_tensor(weight / channels)
+        # Raised first, because `eigh` can fail to converge on the zeros that dead channels leave.
+        floor = damping * target.covariance.diagonal().mean() + VARIANCE_FLOOR
+        values, vectors = _eigh(target.covariance + torch.diag(floor.expand(channels)))
+        values = values.clamp(min=floor)
+        self._scales = self._weight / (2 * (values[:, None] + values))
+        # The largest eigenvalues would overflow float16.
+        self._basis = (
+            vectors.to(dtype) if dtype == torch.bfloat16 and channels > PRECISE_CHANNELS else vectors
         )
 
-    def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        basis, centred = self._basis, features - self._centre
-        mean, covariance = moments(centred, self._share)
-        error = (basis.T @ (covariance - self._covariance).to(basis.dtype) @ basis).float()
-        weighed, drift = error * self._scales, mean - self._mean
-        loss = self._weight * ((weighed * error).sum() + drift.square().sum())
+    def tally(self) -> Tally:
+        return Tally(self._centre, self._positions)
 
-        per_position = self._weight / len(features)
+    def __call__(self, found: Gaussian, gain: float) -> tuple[Tensor, "StylePull"]:
+        basis, centre = self._basis, self._centre
+        error = (basis.T @ (found.covariance - self._target.covariance).to(basis.dtype) @ basis).float()
+        weighed, drift = error * self._scales, found.mean - self._target.mean
+        loss = (weighed * error).sum() + self._weight * drift.square().sum()
+
+        per_position = gain / self._positions
         slope = (basis @ weighed.to(basis.dtype) @ basis.T).float() * (4 * per_position)
-        offset = drift * (2 * per_position) - mean @ slope
-        gradient = torch.addmm(offset.to(features.dtype), centred, slope.to(features.dtype))
-        return loss, gradient if self._share is None else gradient.mul_(self._share)
+        offset = drift * self._weight * (2 * per_position) - (found.mean - centre) @ slope
+        return loss, StylePull(centre, slope.to(centre.dtype), offset.to(centre.dtype))
+
+
+class StylePull:
+    """Once the whole picture's moments are known, the style's gradient is one affine map for every tile."""
+
+    def __init__(self, centre: Tensor, slope: Tensor, offset: Tensor) -> None:
+        self._centre, self._slope, self._offset = centre, slope, offset
+
+    def __call__(self, features: Tensor, share: Tensor | None) -> Tensor:
+        gradient = torch.addmm(self._offset, features - self._centre, self._slope)
+        return gradient if share is None else gradient.mul_(share)
+
+
+def _eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """Apple's GPUs have none."""
+    values, vectors = torch.linalg.eigh(matrix.cpu() if matrix.is_mps else matrix)
+    return values.to(matrix.device), vectors.to(matrix.device).contiguous()
 
 
 class ContentLoss:
-    """The mean squared distance of a layer's features from the photo's."""
+    """The squared distance of features from the photo's, with float32 `weights` for each position."""
 
-    def __init__(self, photo: Tensor, share: Tensor | None, weight: float) -> None:
+    def __init__(self, photo: Tensor, weights: Tensor) -> None:
         self._photo = photo
-        self._share = share
-        self._weight = weight / photo.numel()
+        self._weights = weights
 
-    def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        error = features - self._photo
-        weighed = error if self._share is None else error * self._share
-        return self._weight * (weighed * error).sum(dtype=torch.float32), weighed * (2 * self._weight)
+    def __call__(self, features: Tensor) -> Tensor:
+        distances = torch.linalg.vector_norm(features - self._photo, dim=1, keepdim=True, dtype=torch.float32)
+        return (distances.square_() * self._weights).sum()
+
+    def pull(self, features: Tensor, gain: float) -> Tensor:
+        return (features - self._photo).mul_((self._weights * (2 * gain)).to(features.dtype))
 
 
 class SmoothnessLoss:
-    """Squared differences between neighbouring pixels, on images [1, 3, height, width].
+    """Squared differences between neighbours in the paint: what has been added to `ground`.
 
-    Unlike the usual total variation, it is stronger where the photo is smooth, which keeps skin and sky
-    clean, and on differences of colour than of brightness, which removes rainbow speckle.
+    The usual total variation would blur the photo's own edges too. Costing colour more than brightness
+    removes rainbow speckle. `stiffness` weighs each pixel's differences from those below and to its right.
     """
 
-    def __init__(self, photo: Tensor, weight: float) -> None:
-        self._weight = weight / photo.numel()
-        self._stiffness = {}
-        for axis in (2, 3):
-            activity = photo.diff(dim=axis).square().mean(1, keepdim=True)
-            activity = functional.avg_pool2d(functional.pad(activity, [1] * 4, mode="replicate"), 3, stride=1)
-            self._stiffness[axis] = 1 + FLAT_BOOST / (1 + activity / EDGE**2)
+    def __init__(self, ground: Tensor, stiffness: Tensor) -> None:
+        self._ground = ground
+        self._stiffness = stiffness
 
-    def __call__(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        loss, gradient = image.new_zeros(()), torch.zeros_like(image)
-        for axis, stiffness in self._stiffness.items():
-            steps = image.diff(dim=axis)
-            pull = (steps * (stiffness + COLOUR_NOISE)).sub_(steps.mean(1, keepdim=True), alpha=COLOUR_NOISE)
+    def __call__(self, image: Tensor, gradient: Tensor) -> Tensor:
+        """Returns the loss, and adds to `gradient`. Both arguments are [1, 3, height, width]."""
+        loss, paint = image.new_zeros(()), image - self._ground
+        for axis in (2, 3):
+            steps = paint.diff(dim=axis)
+            count = steps.shape[axis]
+            pull = (steps * (1 + COLOUR_NOISE)).sub_(steps.mean(1, keepdim=True), alpha=COLOUR_NOISE)
+            pull *= self._stiffness.narrow(axis, 0, count)
             loss += torch.dot(pull.flatten(), steps.flatten())
-            gradient.narrow(axis, 1, steps.shape[axis]).add_(pull, alpha=2 * self._weight)
-            gradient.narrow(axis, 0, steps.shape[axis]).sub_(pull, alpha=2 * self._weight)
-        return self._weight * loss, gradient
+            gradient.narrow(axis, 1, count).add_(pull, alpha=2)
+            gradient.narrow(axis, 0, count).sub_(pull, alpha=2)
+        return loss

@@ -1,82 +1,119 @@
-"""The whole loss at one size: which terms there are, and how much each weighs."""
+"""The whole loss at one size: which terms there are, and how they add up over tiles."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from nst_engine.balance import Balance
 from nst_engine.canvas import Canvas
-from nst_engine.losses import ContentLoss, SmoothnessLoss, StyleLoss, moments
-from nst_engine.schedule import COARSEST
-from nst_engine.vgg import STRIDES, VGG, Term
+from nst_engine.losses import ContentLoss, SmoothnessLoss, StyleLoss
+from nst_engine.moments import Gaussian, shares
+from nst_engine.tiles import Tile, split
+from nst_engine.vgg import STRIDES, VGG, Pull
 
-STYLE_LAYERS = (  # name, weight, damping
-    ("relu1_1", 256 / 341, 0.02),
-    ("relu2_1", 64 / 341, 2.0),
-    ("relu3_1", 16 / 341, 2.0),
-    ("relu4_1", 4 / 341, 2.0),
-    ("relu5_1", 1 / 341, 2.0),
-)
+STYLE_LAYERS = {  # weight, damping
+    "relu1_1": (256 / 341, 0.02),
+    "relu2_1": (64 / 341, 2.0),
+    "relu3_1": (16 / 341, 2.0),
+    "relu4_1": (4 / 341, 2.0),
+}
+SHALLOW_LAYERS = ("relu1_1", "relu2_1", "relu3_1")
 CONTENT_LAYER = "relu4_2"
-STYLE_WEIGHT = 2.3  # at strength 50
-CONTENT_WEIGHT = 0.015
-SHARP_VARIANCE = 24.0  # of a crisp photo's features in the content layer
-MAX_SOFTNESS = 4.0
-SMOOTHNESS_WEIGHT = 0.6
+GAIN_PER_PIXEL = 4  # brings the gradients in the network to about 0.1, the middle of float16's range
+FACE_RELIEF = 0.25  # The content loss speckles skin, so on faces the smoothness takes over this much of it.
 
 
 @dataclass(frozen=True)
-class Balance:
-    """The weights of style and content at one size."""
+class _Patch:
+    """A tile, and its part of each term."""
 
-    style: float
-    content: float
-
-
-def softness(network: VGG, photo: Canvas) -> float:
-    """How many times weaker the photo's features are than a crisp photo's. `photo` is at `COARSEST`."""
-    features = network.features(photo.pixels, [CONTENT_LAYER])[CONTENT_LAYER].float()
-    share = photo.share(STRIDES[CONTENT_LAYER], torch.float32)
-    variance = float(moments(features, share)[1].diagonal().mean())
-    return SHARP_VARIANCE / max(variance, SHARP_VARIANCE / MAX_SOFTNESS)
-
-
-def balance(strength: int, softness: float, size: int) -> Balance:
-    """At a fixed weight the style would wipe out a soft photo, so that is held more firmly.
-
-    The hold fades with size: coarse stages settle the layout, and at fine ones it would muddy the strokes.
-    """
-    return Balance(
-        style=STYLE_WEIGHT * ((strength + 10) / 60) ** 2.5,  # so that equal changes look about equal
-        content=CONTENT_WEIGHT * softness ** min(1, COARSEST / size),
-    )
+    tile: Tile
+    shares: dict[str, Tensor | None]
+    content: ContentLoss | None
+    smoothness: SmoothnessLoss
 
 
 class Objective:
-    """From an image to its loss and gradient, using the first `depth` of `STYLE_LAYERS`."""
+    """From an image to its loss and gradient, which are the same however it is tiled.
 
-    def __init__(self, network: VGG, photo: Canvas, painting: Canvas, weights: Balance, depth: int) -> None:
-        def share(canvas: Canvas, layer: str) -> Tensor | None:
-            return canvas.share(STRIDES[layer], network.device.dtype)
+    `style` is the target in each style layer. `ground` is the picture before any paint, and `faces` is a
+    map of any size, in 0 to 1, of where the paint has to lie smoothly on it.
+    """
 
-        layers = STYLE_LAYERS[:depth]
-        style = network.features(painting.pixels, [name for name, _, _ in layers])
-        self._terms: dict[str, Term] = {
-            name: StyleLoss(
-                style.pop(name),
-                share(painting, name),
-                share(photo, name),
-                weights.style * weight,
-                damping,
-            )
-            for name, weight, damping in layers
-        }
-        content = network.features(photo.pixels, [CONTENT_LAYER])[CONTENT_LAYER]
-        self._terms[CONTENT_LAYER] = ContentLoss(content, share(photo, CONTENT_LAYER), weights.content)
-        self._smoothness = SmoothnessLoss(photo.pixels, SMOOTHNESS_WEIGHT)
+    def __init__(
+        self,
+        network: VGG,
+        photo: Canvas,
+        ground: Tensor,
+        faces: Tensor,
+        style: Mapping[str, Gaussian],
+        weights: Balance,
+        tile_side: int,
+    ) -> None:
+        dtype = network.device.dtype
         self._network = network
+        self._gain = GAIN_PER_PIXEL * photo.positions(1)
+        self._layers = [*style, CONTENT_LAYER] if weights.content else [*style]
+        self._style = {}
+        for layer, target in style.items():
+            weight, damping = STYLE_LAYERS[layer]
+            positions = photo.positions(STRIDES[layer])
+            self._style[layer] = StyleLoss(target, weights.style * weight, damping, positions, dtype)
+
+        tiles = split(photo.pixels, self._layers, tile_side)
+        counted = {layer: shares(photo, tiles, layer, dtype) for layer in style}
+        faces = functional.interpolate(faces, ground.shape[2:], mode="bilinear")
+        stiffness = (weights.smoothness + weights.skin * faces) / ground.numel()
+        self._patches = [
+            _Patch(
+                tile,
+                {layer: counted[layer][index] for layer in style},
+                _content_loss(network, photo, faces, tile, weights.content) if weights.content else None,
+                SmoothnessLoss(tile.crop(ground), tile.own(stiffness)),
+            )
+            for index, tile in enumerate(tiles)
+        ]
+
+    @property
+    def tiled(self) -> bool:
+        return len(self._patches) > 1
 
     def __call__(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        loss, gradient = self._network.evaluate(image, self._terms)
-        roughness, smoothing = self._smoothness(image)
-        return loss + roughness, gradient.add_(smoothing)
+        """The style needs every tile's features before any gradient, so all but the last are run twice."""
+        tallies = {layer: term.tally() for layer, term in self._style.items()}
+        for patch in self._patches:
+            trace = []
+            for found in self._network.forward(patch.tile.crop(image), self._layers):
+                if found.name in tallies:
+                    tallies[found.name].add(found.rows, patch.shares[found.name])
+                if patch is self._patches[-1]:
+                    trace.append(found)
+
+        loss, gradient, style = image.new_zeros(()), torch.zeros_like(image), {}
+        for layer, term in self._style.items():
+            value, style[layer] = term(tallies[layer].total(), self._gain)
+            loss += value
+        for patch in reversed(self._patches):
+            pixels, own_gradient = patch.tile.crop(image), patch.tile.crop(gradient)
+            trace = trace or list(self._network.forward(pixels, self._layers))
+            pulls: dict[str, Pull] = {
+                layer: partial(pull, share=patch.shares[layer]) for layer, pull in style.items()
+            }
+            if patch.content:
+                loss += patch.content(next(found.rows for found in trace if found.name == CONTENT_LAYER))
+                pulls[CONTENT_LAYER] = partial(patch.content.pull, gain=self._gain)
+            own_gradient.add_(self._network.backward(trace, pulls), alpha=1 / self._gain)
+            loss += patch.smoothness(pixels, own_gradient)
+        return loss, gradient
+
+
+def _content_loss(network: VGG, photo: Canvas, faces: Tensor, tile: Tile, weight: float) -> ContentLoss:
+    stride = STRIDES[CONTENT_LAYER]
+    features = network.features(tile.crop(photo.pixels), [CONTENT_LAYER])[CONTENT_LAYER].rows
+    relief = FACE_RELIEF * functional.avg_pool2d(faces, stride, ceil_mode=True)
+    weights = tile.own(photo.visibility(stride) * (1 - relief), stride).reshape(-1, 1)
+    return ContentLoss(features, weights * (weight / photo.positions(stride) / features.shape[1]))

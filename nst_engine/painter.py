@@ -1,6 +1,6 @@
-"""The algorithm: optimize the pixels at each size in turn, from coarse to fine (Gatys et al., 2017)."""
+"""Painting a photo: its pixels are optimized at each size in turn, from coarse to fine (Gatys et al., 2017)."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import torch
 from PIL import Image
@@ -8,63 +8,53 @@ from torch import Tensor
 from torch.nn import functional
 
 from nst_engine.canvas import Canvas
-from nst_engine.errors import RenderError
-from nst_engine.objective import Objective, balance, softness
-from nst_engine.palette import Palette, mix_channels, usable_style
-from nst_engine.preconditioner import Preconditioner
-from nst_engine.schedule import COARSEST, plan
+from nst_engine.palette import Palette
+from nst_engine.schedule import COARSEST, Stage
 from nst_engine.settings import Settings
-from nst_engine.solver import Solver
-from nst_engine.vgg import VGG
+from nst_engine.stages import StageRunner
 
-HISTORY = 20
-FULL_PALETTE_STRENGTH = 40  # Below this, the first guess keeps some of the photo's colours.
+FULL_PALETTE_STRENGTH = 40  # Below this, the picture keeps some of the photo's colours.
+ADOPT_UP_TO = 300  # Finer stages start too near the painting's colours to gain by adopting them.
+KEPT_LIGHT = 0.75  # how much of its own brightness a pixel keeps as it adopts them, so that features stay
+SPARED_FACES = 0.6  # how much of that change a face is spared
+SKIN_TONE = 0.6  # how much of its own hue a face starts with
+SEED_NOISE = 0.04
+SEED_GRAIN = 4  # in pixels at the first stage
 
 
-def paint(
-    network: VGG,
-    photo: Image.Image,
-    painting: Image.Image,
-    settings: Settings,
-    on_step: Callable[[float, Tensor], None],
-) -> Tensor:
-    """The pixels, at the size of `photo`. `on_step` is given the share done and the pixels so far."""
-    place, size = network.device.place, max(photo.size)
-    painting = usable_style(painting, photo)
-    coarse = Canvas.of(photo, COARSEST, place)
-    soft = softness(network, coarse)
-    source, target = Palette(coarse), Palette(Canvas.of(painting, COARSEST, place))
-    transport = source.transport(target)
+def paint(runner: StageRunner, photo: Image.Image, plan: Sequence[Stage], settings: Settings) -> Tensor:
+    """The pixels, at the size of `photo`."""
+    place, faces = runner.device.place, runner.subject.faces
+    amount = min(1, settings.strength / FULL_PALETTE_STRENGTH)
+    source, target = Palette.of([Canvas.of(photo, COARSEST, place)]), runner.style.palette(COARSEST)
 
-    def recolour(canvas: Canvas) -> Tensor:
-        matched = mix_channels(transport, canvas.pixels - source.mean) + target.mean
-        return torch.lerp(canvas.pixels, matched, min(1, settings.strength / FULL_PALETTE_STRENGTH))
+    def prime(pixels: Tensor) -> Tensor:
+        """The photo, roughly in the painting's colours."""
+        change = (source.shift(pixels, target) - pixels) * amount
+        own_hue = SKIN_TONE * functional.interpolate(faces, pixels.shape[2:], mode="bilinear")
+        return pixels + torch.lerp(change, change.mean(1, keepdim=True), own_hue)
 
-    stages = plan(settings.quality, size)
-    done, total = 0, sum(stage.size**2 * (stage.steps + 1) for stage in stages)
-    paint_layer = torch.zeros(1, 3, 1, 1, device=place)  # what has been added to the recoloured photo
-    for stage in stages:
+    # Enlarging only the paint, and not the picture, brings in the photo's own detail at each new size.
+    layer = _first_marks(faces, plan[0].size, settings.seed) * amount
+    for stage in plan:
         canvas = Canvas.of(photo, stage.size, place)
-        ground = recolour(canvas)
-        start = _lay_over(ground, paint_layer)
-        on_step(done / total, start)
-        style = Canvas.of(painting, stage.size, place)
-        weights = balance(settings.strength, soft, stage.size)
-        objective = Objective(network, canvas, style, weights, stage.style_layers)
-        precondition = Preconditioner(start, target.spread(), stage.boost)
-        on_step(done / total, start)
-        solver = Solver(objective, start, min(HISTORY, stage.steps), precondition)
-        done += stage.size**2
-        for _ in range(stage.steps):
-            on_step(done / total, solver.image)
-            solver.step()
-            done += stage.size**2
-        if not solver.is_finite():
-            raise RenderError("The optimization gave numbers that are not finite.")
-        paint_layer = solver.image - ground
-    return _lay_over(recolour(Canvas.of(photo, size, place)), paint_layer)
+        ground = prime(canvas.pixels)
+        start = _lay_over(ground, layer)
+        if stage.size <= ADOPT_UP_TO:
+            change = runner.style.palette(stage.size).adopt(Canvas(start, canvas.alpha)) - start
+            change -= change.mean(1, keepdim=True) * KEPT_LIGHT
+            spared = 1 - SPARED_FACES * functional.interpolate(faces, start.shape[2:], mode="bilinear")
+            start.add_(change * spared, alpha=amount).clamp_(0, 1)
+        layer = runner.run(stage, canvas, ground, start) - ground
+    return _lay_over(prime(Canvas.of(photo, max(photo.size), place).pixels), layer)
 
 
-def _lay_over(ground: Tensor, paint_layer: Tensor) -> Tensor:
-    """Enlarging only the paint, and not the picture, brings in the photo's own detail at the new size."""
-    return (ground + functional.interpolate(paint_layer, ground.shape[2:], mode="bicubic")).clamp_(0, 1)
+def _first_marks(faces: Tensor, size: int, seed: int) -> Tensor:
+    """Faint blots, away from faces. Strokes grow from them, so each seed places its strokes differently."""
+    shape = [max(1, round(side * size / SEED_GRAIN / max(faces.shape))) for side in faces.shape[2:]]
+    noise = torch.randn(1, 1, *shape, generator=torch.Generator().manual_seed(seed)).to(faces.device)
+    return SEED_NOISE * noise * (1 - functional.interpolate(faces, shape, mode="bilinear"))
+
+
+def _lay_over(ground: Tensor, layer: Tensor) -> Tensor:
+    return (ground + functional.interpolate(layer, ground.shape[2:], mode="bicubic")).clamp_(0, 1)

@@ -1,14 +1,25 @@
-"""The colours of a picture, as a mean and a covariance."""
+"""Moving a picture's colours towards a painting's."""
+
+from collections.abc import Sequence
+from typing import Self
 
 import torch
-from PIL import Image, ImageOps, ImageStat
 from torch import Tensor
+from torch.nn import functional
 
 from nst_engine.canvas import Canvas
 
-FLAT = 6  # the standard deviation, out of 255, below which a picture is one colour
+SAMPLES = 768
 VARIANCE_FLOOR = 1e-3  # A grey photo's colour noise must not be stretched over a whole palette.
-OFF_PALETTE = 0.01  # the share of the variance that is granted to colours which the painting lacks
+OFF_PALETTE = 0.002  # the share of the variance that is granted to colours which the painting lacks
+
+BLUR = 0.04  # how far apart two colours can be and still be mixed by `adopt`
+ROUNDS = 30
+TABLE_SIDE = 21
+
+
+def mix_channels(matrix: Tensor, image: Tensor) -> Tensor:
+    return (matrix @ image[0].flatten(1)).view_as(image)
 
 
 def _power(matrix: Tensor, exponent: float) -> Tensor:
@@ -17,46 +28,65 @@ def _power(matrix: Tensor, exponent: float) -> Tensor:
     return power
 
 
-def usable_style(painting: Image.Image, photo: Image.Image) -> Image.Image:
-    """A style of one flat colour would paint the photo out, so the photo toned in that colour stands in."""
-    visible = painting.getchannel("A") if painting.mode == "RGBA" else None
-    colours = ImageStat.Stat(painting.convert("RGB"), visible)
-    if not colours.count[0] or max(colours.stddev) >= FLAT:
-        return painting
-    tone = tuple(round(level) for level in colours.mean)
-    midpoint = min(max(sum(tone) // 3, 64), 192)
-    return ImageOps.colorize(photo.convert("L"), "black", "white", mid=tone, midpoint=midpoint)
-
-
-def mix_channels(matrix: Tensor, image: Tensor) -> Tensor:
-    return (matrix @ image[0].flatten(1)).view_as(image)
-
-
 class Palette:
-    """The 3×3 algebra is done on the CPU."""
+    """A fair sample of a picture's visible colours, [`SAMPLES`, 3]. The algebra is done on the CPU."""
 
-    def __init__(self, canvas: Canvas) -> None:
-        colours, share = canvas.pixels[0].flatten(1).cpu().double(), canvas.share(1, torch.float32)
-        weights = torch.ones_like(colours[0]) if share is None else share[:, 0].cpu().double()
-        self._place = canvas.pixels.device
-        self.mean = self._placed((colours * weights).mean(1)).view(1, 3, 1, 1)
-        self._covariance = colours.cov(aweights=weights, correction=0)
+    def __init__(self, colours: Tensor) -> None:
+        self._colours = colours
+        self._mean = colours.mean(0)
+        self._covariance = colours.T.double().cov()
 
-    def transport(self, target: "Palette") -> Tensor:
-        """The matrix that gives these colours the target's covariance with the least change.
+    @classmethod
+    def of(cls, canvases: Sequence[Canvas], weights: Sequence[float] = (1,)) -> Self:
+        colours = torch.cat([canvas.pixels[0].flatten(1).T.cpu() for canvas in canvases])
+        each = [canvas.visibility(1).flatten().cpu() / canvas.positions(1) for canvas in canvases]
+        chances = torch.cat([chance * weight for chance, weight in zip(each, weights, strict=True)])
+        # Even steps through the colours in order of brightness make a steadier sample than random draws.
+        order = colours.sum(1).argsort(stable=True)
+        passed = chances[order].double().cumsum(0)
+        marks = (torch.arange(SAMPLES) + 0.5) / SAMPLES * passed[-1]
+        return cls(colours[order[torch.searchsorted(passed, marks.double())]])
 
-        This is the linear Monge-Kantorovich map (Pitié and Kokaram, 2007).
+    def shift(self, image: Tensor, target: "Palette") -> Tensor:
+        """`image` under the linear map that gives these colours the target's mean and covariance.
+
+        Of all such maps, this changes them least (Pitié and Kokaram, 2007).
         """
         floor = VARIANCE_FLOOR * torch.eye(3)
         root, inverse_root = (_power(self._covariance + floor, exponent) for exponent in (0.5, -0.5))
-        return self._placed(
+        matrix = (
             inverse_root @ _power(root @ (target._covariance + floor) @ root, 0.5) @ inverse_root
+        ).float()
+        offset = target._mean - matrix @ self._mean
+        return mix_channels(matrix.to(image.device), image).add_(offset.view(3, 1, 1).to(image.device))
+
+    def adopt(self, canvas: Canvas) -> Tensor:
+        """The picture in these very colours, in about these amounts, by optimal transport (Cuturi, 2013).
+
+        The losses see only means and covariances, which greens and pinks that the painting lacks satisfy too.
+        """
+        bias = torch.zeros(SAMPLES)
+        nearness = self._nearness(Palette.of([canvas])._colours)
+        for _ in range(ROUNDS):
+            bias -= (_shares(nearness + bias).sum(0) + 1e-3).log()
+        corners = torch.cartesian_prod(*[torch.linspace(0, 1, TABLE_SIDE)] * 3)
+        table = (_shares(self._nearness(corners).add_(bias)) @ self._colours).T.reshape(
+            1, 3, *[TABLE_SIDE] * 3
         )
+        places = canvas.pixels.cpu().permute(0, 2, 3, 1).flip(3)[None] * 2 - 1
+        adopted = functional.grid_sample(table, places, padding_mode="border", align_corners=True)
+        return adopted[:, :, 0].to(canvas.pixels.device)
 
     def spread(self) -> Tensor:
         """A matrix that favours changes of colour along this palette over changes that leave it."""
         shape = self._covariance / (self._covariance.trace() + 1e-9)
-        return self._placed(_power(shape + OFF_PALETTE * torch.eye(3), 0.5))
+        return _power(shape + OFF_PALETTE * torch.eye(3), 0.5).float()
 
-    def _placed(self, tensor: Tensor) -> Tensor:
-        return tensor.float().to(self._place)
+    def _nearness(self, colours: Tensor) -> Tensor:
+        """−|a − b|² / 2·`BLUR`² for each of `colours` and each of ours, up to a constant in each row."""
+        return torch.addmm(self._colours.square().sum(1) / -2, colours, self._colours.T).div_(BLUR**2)
+
+
+def _shares(scores: Tensor) -> Tensor:
+    """A softmax of each row. The floor keeps out denormal numbers, which are very slow."""
+    return scores.sub_(scores.amax(1, keepdim=True)).clamp_(min=-30).softmax(1)

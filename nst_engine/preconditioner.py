@@ -24,7 +24,7 @@ class Preconditioner:
     """
 
     def __init__(self, image: Tensor, colours: Tensor, boost: float) -> None:
-        self._colours = colours
+        self._colours = colours.to(image.device)
         self._boost = boost
         if boost:
             (self._rows, down), (self._columns, across) = (_cosines(n, image.device) for n in image.shape[2:])

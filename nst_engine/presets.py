@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,3 +78,13 @@ def style_file(style: str) -> Path:
     if style == Path(style).stem and (preset := find_preset(style)):
         return preset.path
     raise ImageError(f"is neither a file nor one of the built-in styles ({PRESET_NAMES})", style)
+
+
+def weighted_style(text: str) -> tuple[Path, float]:
+    """A `style_file`, with an optional `:weight` after it."""
+    style, colon, weight = text.rpartition(":")
+    if colon and not Path(text).is_file():
+        with suppress(ValueError):
+            number = float(weight)
+            return style_file(style), number
+    return style_file(text), 1.0

@@ -6,13 +6,34 @@ from nst_engine.settings import DEFAULTS, Settings
 
 
 @dataclass(frozen=True)
+class Style:
+    """The bytes of a painting's file, and its weight among the others in a blend."""
+
+    image: bytes = field(repr=False)
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
 class StylizeRequest:
-    """Repaint `photo` in the manner of `style`. Both are the bytes of image files."""
+    """Repaint `photo` in the manner of `styles`, wherever `mask` is white. Pictures are their files' bytes."""
 
     photo: bytes = field(repr=False)
-    style: bytes = field(repr=False)
+    styles: tuple[Style, ...]
     settings: Settings = DEFAULTS
     format: str = "png"
+    mask: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class EnlargeRequest:
+    """Go on from a finished `picture` to `settings.size`. The rest is what that was painted from."""
+
+    picture: bytes = field(repr=False)
+    styles: tuple[Style, ...]
+    settings: Settings = DEFAULTS
+    format: str = "png"
+    mask: bytes | None = field(default=None, repr=False)
+    photo: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -6,49 +6,64 @@ from dataclasses import dataclass
 from nst_engine.settings import Quality
 
 COARSEST = 128
-BOOST = 1.2  # of low frequencies, at the sizes that lay out the large forms
-BOOST_UP_TO = 200
-ALL_LAYERS_UP_TO = 300  # Above this, the deepest layer sees only what coarser stages have settled.
-
-
-@dataclass(frozen=True)
-class Tier:
-    first_steps: int
-    falloff: float  # steps go as size^−falloff
-    fewest_steps: int
-    cpu_size: int  # the default long sides
-    gpu_size: int
-    finest: float = math.inf  # beyond this size the picture is only resampled
-
-
-TIERS = {
-    Quality.DRAFT: Tier(32, 2.4, 6, cpu_size=384, gpu_size=512, finest=256),
-    Quality.STANDARD: Tier(64, 1.35, 10, cpu_size=512, gpu_size=1024),
-    Quality.BEST: Tier(160, 1.15, 24, cpu_size=512, gpu_size=1024),
-}
+FINEST = 512  # A larger picture is painted at this size, then enlarged.
+SLACK = 1.2  # unless it is larger by no more than this
 
 
 @dataclass(frozen=True)
 class Stage:
+    """A deep stage has the content loss and all the style layers. A shallow one stops at `relu3_1`."""
+
     size: int  # the long side
     steps: int
+    deep: bool
 
     @property
-    def boost(self) -> float:
-        return BOOST if self.size <= BOOST_UP_TO else 0.0
-
-    @property
-    def style_layers(self) -> int:
-        return 5 if self.size <= ALL_LAYERS_UP_TO else 4
+    def step_cost(self) -> float:
+        return self.size**2 * (1 if self.deep else 0.6)
 
 
-def plan(quality: Quality, size: int) -> list[Stage]:
-    """Stages that grow evenly, by about √2 each."""
-    tier = TIERS[quality]
-    last = min(size, tier.finest)
-    rises = max(0, round(2 * math.log2(last / COARSEST)))
-    sizes = [round(last * (COARSEST / last) ** (fall / max(rises, 1))) for fall in range(rises, -1, -1)]
+@dataclass(frozen=True)
+class Tier:
+    stages: tuple[Stage, ...]  # for a picture of `FINEST`
+    enlarging_steps: int  # at twice `FINEST`
+    cpu_size: int  # the default long sides
+    gpu_size: int
+
+
+def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
+    return tuple(
+        Stage(size, steps, sizes is deep) for sizes in (deep, shallow) for size, steps in sizes.items()
+    )
+
+
+TIERS = {
+    Quality.DRAFT: Tier(_stages({128: 28, 181: 9}, {256: 6}), 3, cpu_size=384, gpu_size=512),
+    Quality.STANDARD: Tier(_stages({128: 64, 181: 40, 256: 24, 362: 13}, {512: 11}), 8, 512, 1024),
+    Quality.BEST: Tier(_stages({128: 250, 181: 180, 256: 120, 362: 70, 512: 36}, {512: 16}), 20, 512, 1024),
+}
+
+
+def painting_plan(quality: Quality, size: int) -> list[Stage]:
+    """The tier's stages, up to the one that is nearest to `size`, which is then done at exactly that size.
+
+    A draft stops short of a size that is far beyond its last stage, and is only resampled.
+    """
+    stages = TIERS[quality].stages
+    nearest = min((stage.size for stage in stages), key=lambda side: abs(math.log(side / size)))
+    last = size if size <= nearest * SLACK else nearest
     return [
-        Stage(side, max(tier.fewest_steps, round(tier.first_steps * min(1, COARSEST / side) ** tier.falloff)))
-        for side in sizes
+        Stage(last if stage.size == nearest else stage.size, stage.steps, stage.deep)
+        for stage in stages
+        if stage.size <= nearest
+    ]
+
+
+def enlarging_plan(quality: Quality, start: int, size: int) -> list[Stage]:
+    """Stages that at most about double. Larger ones have less left to do, so take fewer steps."""
+    rises = max(1, math.ceil(math.log2(size / start / SLACK)))
+    sizes = [round(size * (start / size) ** (fall / rises)) for fall in reversed(range(rises))]
+    steps = TIERS[quality].enlarging_steps
+    return [
+        Stage(side, max(3, round(steps * min(1, 2 * FINEST / side) ** 0.35)), deep=False) for side in sizes
     ]

@@ -1,8 +1,10 @@
 """L-BFGS (Nocedal, 1980) over pixels in 0 to 1, with no line search.
 
-Every decision is a tensor operation, so the same code runs on each device and never waits for a GPU.
+Every decision is a tensor operation, and all state is changed in place. So the same code runs on each
+device, never waits for a GPU, and can be recorded once and replayed.
 """
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -13,7 +15,10 @@ TOLERATED_RISE = 1.05
 
 
 class Solver:
-    """`objective` gives a loss and its gradient. `precondition` is a first guess at the inverse Hessian."""
+    """`objective` gives a loss and its gradient. `precondition` is a first guess at the inverse Hessian.
+
+    `image` is the best guess so far: the move that the next step would try. It takes over `start`.
+    """
 
     def __init__(
         self,
@@ -25,58 +30,71 @@ class Solver:
         self._objective = objective
         self._precondition = precondition
         self.image = start
-        self.loss, self._gradient = objective(start)
+        self._accepted = start.clone()
+        self._loss = start.new_full((), math.inf)
+        self._gradient = torch.zeros_like(start)
         self._moves = start.new_zeros(history, start.numel())  # s, in a ring
         self._changes = torch.zeros_like(self._moves)  # y, in a ring
         self._products = start.new_zeros(history, history)  # sᵢ·yⱼ, valid where i is no newer than j
-        self._count = 0
+        self._order = torch.arange(history, device=start.device)  # the ring's slots, oldest first
         self._stride = start.new_ones(())
-        first = precondition(self._gradient).square().mean().sqrt()
-        self._scale = FIRST_MOVE / first.clamp(min=1e-20)
+        self._scale = start.new_zeros(())
+        self._finite = start.new_ones((), dtype=torch.bool)
 
     def step(self) -> None:
-        trial = self._proposal()
-        loss, gradient = self._objective(trial)
-        self._remember(trial - self.image, gradient - self._gradient)
-        # A step that overshoots is dropped, though its curvature is kept, and the next is half as long.
-        accepted = loss <= self.loss * TOLERATED_RISE
-        self.image = torch.where(accepted, trial, self.image)
-        self.loss = torch.where(accepted, loss, self.loss)
-        self._gradient = torch.where(accepted, gradient, self._gradient)
-        self._stride = torch.where(accepted, (self._stride * 2).clamp(max=1), self._stride / 2)
+        self._try_image()
+        # A pixel that presses against the end of its range stays out of the step.
+        free = torch.where(self._gradient > 0, self._accepted > 0, self._accepted < 1)
+        direction = self._direction(self._gradient * free).mul_(free)
+        torch.addcmul(self._accepted, direction, self._stride, value=-1, out=self.image).clamp_(0, 1)
 
     def is_finite(self) -> bool:
-        """The one question that waits for the device. A step that is not finite is never accepted."""
-        return bool(self.loss.isfinite() & self._gradient.isfinite().all())
+        """Whether every step so far was. This is the one question that waits for the device."""
+        return bool(self._finite & self.image.sum().isfinite())
 
-    def _proposal(self) -> Tensor:
-        # A pixel that presses against the end of its range stays out of the step.
-        free = torch.where(self._gradient > 0, self.image > 0, self.image < 1)
-        return (self.image - self._stride * self._direction(self._gradient * free) * free).clamp_(0, 1)
+    def _try_image(self) -> None:
+        loss, gradient = self._objective(self.image)
+        self._finite &= (loss + gradient.sum()).isfinite()
+        self._remember(gradient - self._gradient)
+        # A step that overshoots is dropped, though its curvature is kept, and the next is half as long.
+        good = loss <= self._loss * TOLERATED_RISE
+        for kept, new in ((self._accepted, self.image), (self._loss, loss), (self._gradient, gradient)):
+            torch.where(good, new, kept, out=kept)
+        self._stride.copy_(torch.where(good, (self._stride * 2).clamp(max=1), self._stride / 2))
+
+    def _remember(self, change: Tensor) -> None:
+        guess = self._precondition(change).flatten()
+        change = change.flatten()
+        stiffness, size = change @ guess, guess.norm() / math.sqrt(len(guess))
+        move = torch.sub(self.image.flatten(), self._accepted.flatten(), out=guess)
+        curvature = move @ change
+        useful = curvature > 1e-4 * move.norm() * change.norm()
+        # At first there is no move, and the change is the gradient itself.
+        untried = torch.where(self._loss.isinf(), FIRST_MOVE / size.clamp(min=1e-20), self._scale)
+        self._scale.copy_(torch.where(useful, curvature / stiffness, untried))
+
+        self._order.copy_(self._order.roll(-1))
+        slot = self._order[-1:]
+        self._moves.index_copy_(0, slot, move.masked_fill_(~useful, 0)[None])
+        self._changes.index_copy_(0, slot, change.masked_fill_(~useful, 0)[None])
+        self._products.index_copy_(1, slot, (self._moves @ change)[:, None])
 
     def _direction(self, gradient: Tensor) -> Tensor:
         """The two-loop recursion, with each loop as a triangular solve (Byrd, Nocedal and Schnabel, 1994)."""
-        if not self._count:
-            return self._scale * self._precondition(gradient)
-        moves, changes = self._moves[: self._count], self._changes[: self._count]
-        used = len(moves)
-        oldest = self._count % used
-        upper = self._products[:used, :used].roll((-oldest, -oldest), (0, 1)).triu()
-        upper = upper + torch.diag(upper.diagonal() == 0)  # a discarded pair is all zeros
-        along = (moves @ gradient.flatten()).roll(-oldest)
-        alpha = torch.linalg.solve_triangular(upper, along[:, None], upper=True)[:, 0]
-        guess = self._scale * self._precondition(gradient - (alpha.roll(oldest) @ changes).view_as(gradient))
-        missing = upper.diagonal() * alpha - (changes @ guess.flatten()).roll(-oldest)
-        beta: Tensor = torch.linalg.solve_triangular(upper.T, missing[:, None], upper=False)[:, 0]
-        return guess + (beta.roll(oldest) @ moves).view_as(gradient)
+        moves, changes, order = self._moves, self._changes, self._order
+        upper = self._products.index_select(0, order).index_select(1, order).triu()
+        upper = upper + torch.diag(upper.diagonal() == 0)  # An empty or discarded pair is all zeros.
 
-    def _remember(self, move: Tensor, change: Tensor) -> None:
-        curvature = (move * change).sum()
-        useful = curvature > 1e-4 * move.norm() * change.norm()
-        slot = self._count % len(self._moves)
-        self._count += 1
-        self._moves[slot] = torch.where(useful, move, 0).flatten()
-        self._changes[slot] = torch.where(useful, change, 0).flatten()
-        self._products[: self._count, slot] = self._moves[: self._count] @ self._changes[slot]
-        scale = curvature / (change * self._precondition(change)).sum()
-        self._scale = torch.where(useful, scale, self._scale)
+        def solve(triangle: Tensor, side: Tensor) -> Tensor:
+            solved: Tensor = torch.linalg.solve_triangular(triangle, side[:, None], upper=triangle is upper)
+            return solved[:, 0]
+
+        def by_slot(by_age: Tensor) -> Tensor:
+            return torch.empty_like(by_age).index_copy_(0, order, by_age)
+
+        alpha = solve(upper, (moves @ gradient.flatten()).index_select(0, order))
+        gradient.view(1, -1).addmm_(by_slot(alpha)[None], changes, alpha=-1)
+        guess = self._precondition(gradient).mul_(self._scale)
+        beta = solve(upper.T, upper.diagonal() * alpha - (changes @ guess.flatten()).index_select(0, order))
+        guess.view(1, -1).addmm_(by_slot(beta)[None], moves)
+        return guess

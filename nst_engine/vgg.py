@@ -6,18 +6,20 @@ kernels. Writing it out lets each ReLU work in place and frees each map as soon 
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nst_engine.convolution import Convolution, FloatConvolution, Int8Convolution, channels_last
 from nst_engine.device import Device
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
-Term = Callable[[Tensor], tuple[Tensor, Tensor]]
-"""One part of a loss: from features [positions, channels] to its value and its gradient."""
+Pull = Callable[[Tensor], Tensor]
+"""From a layer's features, [positions, channels], to a loss's gradient in them."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,6 @@ LAYERS = (
     Layer("relu3_3", "features.14", 256, 256),
     Layer("relu4_1", "features.17", 256, 512, pools=True),
     Layer("relu4_2", "features.19", 512, 512),
-    Layer("relu4_3", "features.21", 512, 512),
-    Layer("relu5_1", "features.24", 512, 512, pools=True),
 )
 STRIDES = {layer.name: 2 ** sum(each.pools for each in LAYERS[: i + 1]) for i, layer in enumerate(LAYERS)}
 
@@ -50,9 +50,22 @@ def layers_for(names: Collection[str]) -> Sequence[Layer]:
     return LAYERS[: max(index for index, layer in enumerate(LAYERS) if layer.name in names) + 1]
 
 
-def _rows(maps: Tensor) -> Tensor:
-    """[1, channels, height, width] as [positions, channels]: a view, as the maps are channels-last."""
-    return maps[0].permute(1, 2, 0).flatten(0, 1)
+def reach(names: Collection[str]) -> int:
+    """How many pixels beyond its own cell a feature can see, rounded up to whole cells of the last layer."""
+    strides = [STRIDES[layer.name] for layer in layers_for(names)]
+    return -(-sum(strides) // strides[-1]) * strides[-1]
+
+
+@dataclass(frozen=True)
+class Activation:
+    name: str
+    maps: Tensor  # [1, channels, height, width], channels-last
+    winners: Tensor | None  # where the maxima were, if the layer pools
+
+    @property
+    def rows(self) -> Tensor:
+        """[positions, channels], as a view."""
+        return self.maps[0].permute(1, 2, 0).flatten(0, 1)
 
 
 class VGG:
@@ -60,51 +73,69 @@ class VGG:
 
     def __init__(self, convolutions: Sequence[tuple[Tensor, Tensor]], device: Device) -> None:
         self.device = device
-        self._kernels = [self._fast(weight) for weight, _ in convolutions]
-        self._transposed = [self._fast(weight.flip(2, 3).transpose(0, 1)) for weight, _ in convolutions]
-        self._biases = [bias.to(device.place, device.dtype) for _, bias in convolutions]
+        # The first layer sees colours, for which a byte is too coarse. Its input comes already padded, and
+        # that padding has a gradient too.
+        (first, first_bias), *rest = convolutions
+        self._forward: list[Convolution] = [FloatConvolution(first, first_bias, device, padding=0)]
+        self._backward: list[Convolution] = [FloatConvolution(_transposed(first), None, device, padding=2)]
+        kind = Int8Convolution if device.int8 else FloatConvolution
+        self._forward += [kind(weight, bias, device) for weight, bias in rest]
+        self._backward += [kind(_transposed(weight), None, device) for weight, _ in rest]
         self._mean = torch.tensor(IMAGENET_MEAN, device=device.place).view(1, 3, 1, 1)
         self._std = torch.tensor(IMAGENET_STD, device=device.place).view(1, 3, 1, 1)
 
-    def features(self, image: Tensor, names: Collection[str]) -> dict[str, Tensor]:
-        """The named layers' features, each [positions, channels]."""
-        walk = self._forward(image, names)
-        return {layer.name: _rows(maps) for layer, maps, _ in walk if layer.name in names}
+    def __deepcopy__(self, _: object) -> Self:
+        """It never changes, so copies of whatever holds it can share it."""
+        return self
 
-    def evaluate(self, image: Tensor, terms: Mapping[str, Term]) -> tuple[Tensor, Tensor]:
-        """The sum of `terms`, each applied to the layer that it is keyed by, and its gradient in `image`."""
-        trace = list(self._forward(image, terms))
-        loss = image.new_zeros(())
-        gradient = torch.zeros_like(trace[-1][1])
-        while trace:
-            layer, maps, winners = trace.pop()
-            if layer.name in terms:
-                value, rows = terms[layer.name](_rows(maps))
-                loss += value
-                gradient += rows.view(1, *maps.shape[2:], -1).permute(0, 3, 1, 2)
-            torch.ops.aten.threshold_backward.grad_input(gradient, maps, 0, grad_input=gradient)
-            # The first layer's input was padded, and its padding has a gradient too.
-            gradient = functional.conv2d(gradient, self._transposed[len(trace)], padding=1 if trace else 2)
-            if winners is not None:
-                gradient = torch.ops.aten.max_pool2d_with_indices_backward(
-                    gradient, trace[-1][1], [2, 2], [2, 2], [0, 0], [1, 1], True, winners
-                )
-        gradient = gradient.to(torch.float32, memory_format=torch.contiguous_format)
-        return loss, torch.ops.aten.replication_pad2d_backward(gradient, image, [1] * 4) / self._std
+    def features(self, image: Tensor, names: Collection[str]) -> dict[str, Activation]:
+        return {found.name: found for found in self.forward(image, names) if found.name in names}
 
-    def _forward(
-        self, image: Tensor, names: Collection[str]
-    ) -> Iterator[tuple[Layer, Tensor, Tensor | None]]:
-        """Each layer with its output and, if it pools, the places of the maxima."""
+    def forward(self, image: Tensor, names: Collection[str]) -> Iterator[Activation]:
+        """Every layer's output, as far as the last of `names`."""
         # Zero padding would look like an edge around the picture, and the optimizer would paint a frame.
-        maps = self._fast(functional.pad((image - self._mean) / self._std, [1] * 4, mode="replicate"))
-        for index, layer in enumerate(layers_for(names)):
+        padded = functional.pad((image - self._mean) / self._std, [1] * 4, mode="replicate")
+        maps = channels_last(padded, self.device)
+        for layer, convolve in zip(layers_for(names), self._forward, strict=False):
             winners = None
             if layer.pools:  # Rounding up keeps an odd last row in sight, and a map of one row alive.
                 maps, winners = functional.max_pool2d(maps, 2, ceil_mode=True, return_indices=True)
-            maps = functional.conv2d(maps, self._kernels[index], self._biases[index], padding=min(index, 1))
-            yield layer, maps.relu_(), winners
+            maps = convolve(maps)
+            yield Activation(layer.name, maps, winners)
 
-    def _fast(self, tensor: Tensor) -> Tensor:
-        moved = tensor.to(self.device.place, self.device.dtype, memory_format=torch.channels_last)
-        return moved.contiguous(memory_format=torch.channels_last)
+    def backward(self, trace: list[Activation], pulls: Mapping[str, Pull]) -> Tensor:
+        """The gradient in the image of a loss with these gradients in its layers. It empties `trace`."""
+        gradient = torch.zeros_like(trace[-1].maps)
+        while trace:
+            found = trace.pop()
+            if found.name in pulls:
+                rows = pulls[found.name](found.rows)
+                gradient += rows.view(1, *found.maps.shape[2:], -1).permute(0, 3, 1, 2)
+            torch.ops.aten.threshold_backward.grad_input(gradient, found.maps, 0, grad_input=gradient)
+            gradient = self._backward[len(trace)](gradient)
+            if found.winners is not None:
+                gradient = _unpool(gradient, found.winners, trace[-1].maps)
+        return _unpad(gradient.to(torch.float32, memory_format=torch.contiguous_format)) / self._std
+
+
+def _transposed(weight: Tensor) -> Tensor:
+    return weight.flip(2, 3).transpose(0, 1)
+
+
+def _unpool(gradient: Tensor, winners: Tensor, before: Tensor) -> Tensor:
+    """The first is five times quicker on a CPU. On CUDA it would copy the maps out of channels-last."""
+    if gradient.is_cpu:
+        unpooled: Tensor = torch.ops.aten.max_unpool2d(gradient, winners, before.shape[2:])
+    else:
+        unpooled = torch.ops.aten.max_pool2d_with_indices_backward(
+            gradient, before, [2, 2], [2, 2], [0, 0], [1, 1], True, winners
+        )
+    return unpooled
+
+
+def _unpad(gradient: Tensor) -> Tensor:
+    """Fold the padding back onto the border. torch's own kernel adds in no fixed order on CUDA."""
+    for axis in (2, 3):
+        gradient.select(axis, 1).add_(gradient.select(axis, 0))
+        gradient.select(axis, -2).add_(gradient.select(axis, -1))
+    return gradient[..., 1:-1, 1:-1]

@@ -1,13 +1,15 @@
 """How a job looks in Discord, in whatever state."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from bot.chat.text import duration
 from bot.jobs.forecast import Outlook
 from bot.storage.models import Job, State
 from nst_engine.requests import Encoded
+from nst_engine.settings import DEFAULTS
 
 BAR_LENGTH = 10
 
@@ -38,7 +40,7 @@ class Card:
 def draw_card(job: Job, outlook: Outlook | None = None, outputs: Sequence[Encoded] = ()) -> Card:
     """Give `outlook` for a job that has not ended, and `outputs` for one that is done."""
     heading = f"**{job.style_label or 'Your own style'}**"
-    details = f"-# Strength {job.settings['strength']} · {job.settings['quality']}"
+    details = f"-# {_details(job.settings)}"
     manner = f"in the style of {job.style_label or 'an uploaded picture'}"
     if outlook:
         lines, actions = [heading, _standing(outlook), details], [Action.CANCEL]
@@ -55,6 +57,19 @@ def draw_card(job: Job, outlook: Outlook | None = None, outputs: Sequence[Encode
     if job.state is State.FAILED:
         return Card(f"{heading}\nThis picture could not be painted. {job.error}")
     return Card(f"{heading}\nCancelled.")
+
+
+def _details(settings: Mapping[str, Any]) -> str:
+    """Enough to ask for the same picture again."""
+    parts = [f"Strength {settings['strength']}"]
+    parts += [
+        f"{name} {settings[name]}"
+        for name in ("brush", "colors", "seed")
+        if settings[name] != getattr(DEFAULTS, name)
+    ]
+    if len(settings["weights"]) > 1:
+        parts.append("weights " + " ".join(f"{weight:g}" for weight in settings["weights"]))
+    return " · ".join([*parts, settings["quality"]])
 
 
 def _standing(outlook: Outlook) -> str:

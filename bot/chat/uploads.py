@@ -43,17 +43,16 @@ class Uploads:
         self._origins = {*DISCORD_ORIGINS, api.origin()}
         self._slots = asyncio.Semaphore(CONCURRENT_DOWNLOADS)
 
-    async def fetch(self, attachment: discord.Attachment) -> bytes:
+    async def fetch(self, attachment: discord.Attachment, shaped_like: bytes | None = None) -> bytes:
         """The bytes of a file that the engine can use. Otherwise raises `Refusal`."""
         with _naming(attachment):
             url = URL(attachment.url)
             if not url.absolute or url.origin() not in self._origins:
                 raise ImageError("is not stored on Discord")
-            async with (
-                self._slots
-            ):  # held through the check, so that unchecked files cannot pile up in memory
+            # Held through the check, so that unchecked files cannot pile up in memory.
+            async with self._slots:
                 data = await self._download(url)
-                await self._imaging.check(data)
+                await self._imaging.check(data, shaped_like)
         return data
 
     async def _download(self, url: URL) -> bytes:

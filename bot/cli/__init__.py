@@ -2,6 +2,7 @@
 
 import typer
 
+from bot.cli.enlarge import enlarge
 from bot.cli.paint import paint
 from bot.cli.serve import serve
 
@@ -13,3 +14,4 @@ app = typer.Typer(
 )
 app.command()(serve)
 app.command()(paint)
+app.command()(enlarge)

@@ -1,10 +1,29 @@
 """How a command fails: its reason on standard error, and status 1."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import typer
+from pydantic import ValidationError
+
+from bot.errors import StartupError
+from nst_engine.errors import EngineError
 
 
 def fail(reason: object) -> NoReturn:
     typer.echo(reason, err=True)
     raise typer.Exit(1)
+
+
+@contextmanager
+def failing_plainly() -> Iterator[None]:
+    """A user's mistake, or a machine that cannot do the job, gets one line and no traceback."""
+    try:
+        yield
+    except (EngineError, StartupError) as error:
+        fail(error)
+    except ValidationError as error:
+        fail(" ".join(f"--{fault['loc'][0]}: {fault['msg']}." for fault in error.errors()))
+    except OSError as error:
+        fail(f"{error.filename or 'The picture cannot be written'}: {error.strerror}.")

@@ -23,9 +23,9 @@ class Imaging:
             self._child = await Child.start("bot.imaging.worker")
         return self._child
 
-    async def check(self, data: bytes) -> None:
-        """Raises `ImageError` unless the engine will be able to use this file."""
-        await self._call("check", data)
+    async def check(self, data: bytes, shaped_like: bytes | None = None) -> None:
+        """Raises `ImageError` unless the engine will be able to use this file, and lay it over the other."""
+        await self._call("check", data, shaped_like)
 
     async def shrink(self, data: bytes, limit: int) -> Encoded:
         """The picture in at most `limit` bytes."""

@@ -7,12 +7,17 @@ from typing import Any
 from bot.child import Parent
 from nst_engine.errors import ImageError
 from nst_engine.images import encode, fit, load_image, resize
+from nst_engine.inputs import load_mask
 from nst_engine.requests import Encoded
+from nst_engine.schedule import FINEST
 from nst_engine.settings import SIZE
 
 
-def check(data: bytes) -> None:
-    load_image(data, SIZE.low)
+def check(data: bytes, shaped_like: bytes | None) -> None:
+    if shaped_like:
+        load_mask(data, load_image(shaped_like, FINEST))
+    else:
+        load_image(data, SIZE.low)
 
 
 def shrink(data: bytes, limit: int) -> Encoded:

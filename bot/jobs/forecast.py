@@ -13,7 +13,7 @@ from nst_engine.requests import Encoded
 from nst_engine.settings import Quality
 
 # A small CPU server's seconds. They stand until a job has been timed, and give the ratios between tiers.
-UNMEASURED = {Quality.DRAFT: 3.0, Quality.STANDARD: 15.0, Quality.BEST: 45.0}
+UNMEASURED = {Quality.DRAFT: 2.0, Quality.STANDARD: 10.0, Quality.BEST: 50.0}
 RECENT_JOBS = 20
 
 

@@ -2,12 +2,12 @@ import itertools
 
 import pytest
 
-from bot.jobs.kinds import STYLIZE
+from bot.jobs.kinds import STYLIZE, stylize_job
 from bot.jobs.queue import Queue
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
 from bot.storage.models import Job, Reply
-from nst_engine import Settings
+from nst_engine import Settings, Style, StylizeRequest
 from tests.pictures import sample, saved
 
 PICTURE = saved(sample((96, 64)))
@@ -39,7 +39,9 @@ async def submit(queue, owner=1, photo=PICTURE, quality="draft", size=64):
         size_limit=1,
         needs_token=False,
     )
-    settings = Settings(quality=quality, size=size).model_dump(mode="json")
+    settings, inputs = stylize_job(
+        StylizeRequest(photo, (Style(PICTURE),), Settings(quality=quality, size=size))
+    )
     job = Job(kind=STYLIZE, settings=settings, owner_id=owner, private=False, spoiler=False, reply=reply)
-    await queue.submit(job, {"photo": photo, "style": PICTURE})
+    await queue.submit(job, inputs)
     return job.id

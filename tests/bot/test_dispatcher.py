@@ -12,7 +12,7 @@ from bot.engines.local import LocalEngine
 from bot.jobs.dispatcher import Dispatcher, Run
 from bot.jobs.forecast import Forecast
 from bot.storage.models import ACTIVE, State
-from nst_engine import Cancelled, Settings, StylizeRequest
+from nst_engine import Cancelled, Settings, Style, StylizeRequest
 from tests.bot.conftest import PICTURE, submit
 from tests.bot.test_queue import OUTPUTS
 
@@ -67,7 +67,7 @@ async def test_a_painted_picture_waits_out_a_full_disk(queue, files, monkeypatch
 
 
 async def test_an_engine_stops_within_a_step_and_is_given_up_on_if_it_hangs(engine, monkeypatch):
-    request = StylizeRequest(PICTURE, PICTURE, Settings(quality="best", size=512))
+    request = StylizeRequest(PICTURE, (Style(PICTURE),), Settings(quality="best", size=512))
     stop, late = asyncio.Event(), []
 
     def stop_early(progress):

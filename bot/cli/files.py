@@ -1,0 +1,49 @@
+"""A command's files. They are all checked before the seconds that it takes to load the engine."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from bot.cli.failure import fail
+from nst_engine.presets import SAMPLE_PHOTO, weighted_style
+from nst_engine.requests import Style
+from nst_engine.settings import SIZE, check_blend
+
+
+class Files:
+    def __init__(self) -> None:
+        self.read: list[Path] = []
+
+    def image(self, path: Path) -> bytes:
+        from nst_engine.inputs import load_as
+
+        path = SAMPLE_PHOTO if path == Path("sample") and not path.is_file() else path
+        data = path.read_bytes()
+        load_as(str(path), data, SIZE.low)
+        self.read.append(path)
+        return data
+
+    def styles(self, names: Sequence[str]) -> tuple[Style, ...]:
+        chosen = [weighted_style(name) for name in names]
+        check_blend([weight for _, weight in chosen])
+        return tuple(Style(self.image(path), weight) for path, weight in chosen)
+
+    def output(self, path: Path | None, default_stem: str) -> tuple[Path, str]:
+        """Where to write, and in which format. Call it once the inputs are read."""
+        from nst_engine.images import WRITABLE
+
+        path = path or _unused_name(default_stem)
+        extension = path.suffix.removeprefix(".").lower()
+        if extension not in WRITABLE:
+            fail(f"{path} must end in one of: {', '.join(f'.{known}' for known in WRITABLE)}.")
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            fail(f"{path} cannot be written. Check that its folder exists.")
+        if path.exists() and any(map(path.samefile, self.read)):
+            fail(f"{path} is one of the inputs. Choose another name for the picture.")
+        return path, extension
+
+
+def _unused_name(stem: str) -> Path:
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    return next(path for suffix in suffixes if not (path := Path(f"{stem}{suffix}.png")).exists())

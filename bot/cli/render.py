@@ -1,0 +1,54 @@
+"""Rendering one request in this process, with a progress bar, and saying what was written."""
+
+import json
+import sys
+from pathlib import Path
+
+import psutil
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from bot.config import load_config
+from nst_engine.requests import EnlargeRequest, StylizeRequest
+
+
+def render(
+    request: StylizeRequest | EnlargeRequest,
+    output: Path,
+    device: str | None,
+    weights: Path | None,
+    as_json: bool,
+) -> None:
+    config = load_config()
+
+    from nst_engine.engine import Engine
+
+    engine = Engine(device or config.device_names[0], weights or config.weights)
+    console = Console(stderr=True, markup=False, highlight=False)
+    console.print(f"Painting on {engine.device}", soft_wrap=True)
+    with Progress(console=console) as bar:
+        task = bar.add_task("Painting", total=1)
+        result = engine.render(request, lambda progress: bar.update(task, completed=progress.fraction))
+    output.write_bytes(result.picture.data)
+    if as_json:
+        facts = {
+            "output": str(output),
+            "width": result.width,
+            "height": result.height,
+            "seconds": round(result.seconds, 3),
+            "peak_memory_bytes": peak_memory(),
+            "device": str(engine.device),
+        }
+        typer.echo(json.dumps(facts))
+    else:
+        typer.echo(f"Wrote {output} ({result.width}x{result.height}) in {result.seconds:.1f} s")
+
+
+def peak_memory() -> int:
+    """The most memory that this process has held, not counting a GPU's."""
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

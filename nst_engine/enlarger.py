@@ -1,0 +1,46 @@
+"""Enlarging a finished picture: each stage adds finer brushwork, and changes nothing that was there."""
+
+from collections.abc import Sequence
+
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from nst_engine.canvas import Canvas, resample
+from nst_engine.memory import release_memory
+from nst_engine.schedule import Stage
+from nst_engine.stages import StageRunner
+
+NEIGHBOURHOOD = 7  # pixels of the smaller picture
+FAINT_DETAIL = 0.02  # Fainter detail says too little about whether the picture follows the photo.
+PINNING_ROUNDS = 3
+
+
+def enlarge(runner: StageRunner, pixels: Tensor, guide: Image.Image, plan: Sequence[Stage]) -> Tensor:
+    """`guide` is the photo at the final size, with the picture's transparency."""
+    for stage in plan:
+        release_memory(runner.device)
+        ground = _magnified(pixels, Canvas.of(guide, stage.size, pixels.device))
+        pixels = _pinned(runner.run(stage, ground, ground.pixels, ground.pixels.clone()), pixels)
+    return pixels
+
+
+def _magnified(pixels: Tensor, photo: Canvas) -> Canvas:
+    """With the photo's finer detail wherever the picture follows it, such as in eyes, and nowhere else."""
+    shape, fine = photo.pixels.shape[2:], photo.pixels.mean(1, keepdim=True)
+    coarse = resample(fine, pixels.shape[2:])
+    ours, theirs = pixels - _blur(pixels, 3), coarse - _blur(coarse, 3)
+    follows = _blur(ours * theirs, NEIGHBOURHOOD) / (_blur(theirs.square(), NEIGHBOURHOOD) + FAINT_DETAIL**2)
+    detail = resample(follows.clamp(0, 1), shape).mul_(fine - resample(coarse, shape))
+    return Canvas(_pinned(detail.add_(resample(pixels, shape)), pixels), photo.alpha)
+
+
+def _pinned(large: Tensor, small: Tensor) -> Tensor:
+    """Change `large` until it shrinks to `small`, by back-projection (Irani and Peleg, 1991)."""
+    for _ in range(PINNING_ROUNDS):
+        large.add_(resample(small - resample(large, small.shape[2:]), large.shape[2:])).clamp_(0, 1)
+    return large
+
+
+def _blur(pixels: Tensor, width: int) -> Tensor:
+    return functional.avg_pool2d(functional.pad(pixels, [width // 2] * 4, mode="replicate"), width, stride=1)
