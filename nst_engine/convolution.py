@@ -55,7 +55,7 @@ class Int8Convolution:
         signed = torch.add(self._shift, maps, alpha=float(gain)).round_().to(torch.int8)
         levels = signed.view(torch.uint8).bitwise_xor_(128)
         source = (levels, float(1 / gain), self._zero)
-        output = (1.0, 0, maps.dtype, "none" if self._bias is None else "relu", [], "")
+        output: tuple[object, ...] = (1.0, 0, maps.dtype, "none" if self._bias is None else "relu", [], "")
         result: Tensor = torch.ops.onednn.qconv_pointwise(
             *source, *self._weight, self._bias, *self._geometry, *output
         )

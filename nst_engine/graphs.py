@@ -39,7 +39,8 @@ class CudaCapture:
             step()  # cuDNN and cuBLAS set themselves up on first use, which cannot be captured.
             torch.cuda.synchronize(self._place)
             # Graphs can share their scratch memory: they run one at a time, and leave no result in it.
-            graph.capture_begin(self._latest and self._latest.pool(), capture_error_mode="thread_local")
+            pool = self._latest.pool() if self._latest else None
+            graph.capture_begin(pool, capture_error_mode="thread_local")
             try:
                 step()
             finally:

@@ -82,7 +82,7 @@ class ContentLoss:
 
     def __call__(self, features: Tensor) -> Tensor:
         distances = torch.linalg.vector_norm(features - self._photo, dim=1, keepdim=True, dtype=torch.float32)
-        return (distances.square_() * self._weights).sum()
+        return torch.sum(distances.square_() * self._weights)
 
     def pull(self, features: Tensor, gain: float) -> Tensor:
         return (features - self._photo).mul_((self._weights * (2 * gain)).to(features.dtype))

@@ -39,8 +39,7 @@ def tile_side(device: Device, image: Tensor) -> int:
 def _free_bytes(place: torch.device) -> int:
     if place.type == "mps":
         return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
-    cached = torch.cuda.memory_reserved(place) - torch.cuda.memory_allocated(place)
-    return torch.cuda.mem_get_info(place)[0] + cached
+    return torch.cuda.mem_get_info(place)[0]  # Not torch's cache too: some of that belongs to graphs.
 
 
 def keep_freed_memory() -> None:

@@ -45,7 +45,7 @@ class Gaussian:
 
     @classmethod
     def blend(cls, parts: Sequence[Self], weights: Sequence[float]) -> Self:
-        """Blending covariances, and not raw Gram matrices, mixes styles instead of laying them side by side."""
+        """Blending covariances, not raw Gram matrices, mixes styles instead of laying them side by side."""
         shares = parts[0].mean.new_tensor(weights) / sum(weights)
         return cls(
             torch.stack([part.mean for part in parts], -1) @ shares,
@@ -54,7 +54,7 @@ class Gaussian:
 
 
 class Tally:
-    """Adds up a layer's features, a tile at a time. `centre` is near their mean, to spare 16-bit precision."""
+    """Adds up a layer's features, a tile at a time. `centre` is near their mean, to spare precision."""
 
     def __init__(self, centre: Tensor, positions: int) -> None:
         self._centre = centre

@@ -1,4 +1,4 @@
-"""Painting a photo: its pixels are optimized at each size in turn, from coarse to fine (Gatys et al., 2017)."""
+"""Painting a photo: its pixels are optimized at each size, from coarse to fine (Gatys et al., 2017)."""
 
 from collections.abc import Sequence
 

@@ -15,7 +15,7 @@ class Style:
 
 @dataclass(frozen=True)
 class StylizeRequest:
-    """Repaint `photo` in the manner of `styles`, wherever `mask` is white. Pictures are their files' bytes."""
+    """Repaint `photo` in the manner of `styles`, wherever `mask` is white. Each is a file's bytes."""
 
     photo: bytes = field(repr=False)
     styles: tuple[Style, ...]

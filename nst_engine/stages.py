@@ -48,7 +48,7 @@ class StageRunner:
         self._done, self._total = 0.0, sum(stage.step_cost * stage.steps for stage in plan)
 
     def run(self, stage: Stage, photo: Canvas, ground: Tensor, start: Tensor) -> Tensor:
-        """The pixels after the stage. `start` is used up; `ground` is the picture without this job's paint."""
+        """The pixels after the stage. `start` is used up; `ground` is the picture without paint."""
         self._on_step(self._done / self._total, start)
         side = tile_side(self.device, start)
         layers = STYLE_LAYERS if stage.deep else SHALLOW_LAYERS

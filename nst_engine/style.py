@@ -43,7 +43,7 @@ class Blend:
         return {layer: Gaussian.blend([found[layer] for found in each], self._weights) for layer in layers}
 
     def _canvas(self, painting: Image.Image, size: int, place: torch.device) -> Canvas:
-        """A small painting is kept small at the coarse sizes too, so that all stages aim at the same strokes."""
+        """A small painting is kept small at coarse sizes too, so that all stages aim at the same strokes."""
         most = max(painting.size) * MAX_STRETCH * min(1, size / FINEST)
         return Canvas.of(
             painting, round(min(max(min(size, most) * self._brush, SMALLEST_STYLE), LARGEST_STYLE)), place

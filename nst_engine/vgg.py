@@ -42,7 +42,7 @@ LAYERS = (
     Layer("relu4_1", "features.17", 256, 512, pools=True),
     Layer("relu4_2", "features.19", 512, 512),
 )
-STRIDES = {layer.name: 2 ** sum(each.pools for each in LAYERS[: i + 1]) for i, layer in enumerate(LAYERS)}
+STRIDES = {layer.name: 1 << sum(each.pools for each in LAYERS[: i + 1]) for i, layer in enumerate(LAYERS)}
 
 
 def layers_for(names: Collection[str]) -> Sequence[Layer]:

@@ -1,6 +1,7 @@
 """Making and comparing pictures in tests."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -12,6 +13,10 @@ def sample(size=None):
     with Image.open(SAMPLE_PHOTO) as file:
         photo = file.convert("RGB")
     return photo.resize(size, Image.Resampling.LANCZOS) if size else photo
+
+
+def portrait():
+    return Image.open(Path(__file__).parent.parent / "benchmarks/cases/portrait/content.png").convert("RGB")
 
 
 def saved(image, kind="PNG", **options):
@@ -31,6 +36,21 @@ def levels(image):
 def difference(first, second):
     """The mean absolute difference per channel, out of 255."""
     return np.abs(levels(first) - levels(second)).mean()
+
+
+def psnr(first, second):
+    return 10 * np.log10(255**2 / np.square(levels(first) - levels(second)).mean())
+
+
+def fine_detail(image):
+    """How much the picture loses when it is halved and doubled again."""
+    return difference(image, image.reduce(2).resize(image.size, Image.Resampling.LANCZOS))
+
+
+def left_half_white(size):
+    mask = Image.new("L", size)
+    mask.paste(255, (0, 0, size[0] // 2, size[1]))
+    return mask
 
 
 def on_white(image):

@@ -4,8 +4,9 @@ import subprocess
 import pytest
 from PIL import Image
 
+import nst_engine
 from tests.host import IMPASTO, clean_environment
-from tests.pictures import sample
+from tests.pictures import difference, left_half_white, sample
 
 
 @pytest.fixture
@@ -13,8 +14,8 @@ def paint(tmp_path):
     sample((300, 200)).save(tmp_path / "photo.jpg")
     (tmp_path / "notes.png").write_text("Dear diary,")
 
-    def paint(arguments, **settings):
-        command = [*IMPASTO, "paint", *arguments.split()]
+    def paint(arguments, subcommand="paint", **settings):
+        command = [*IMPASTO, subcommand, *arguments.split()]
         return subprocess.run(
             command, cwd=tmp_path, env=clean_environment(**settings), capture_output=True, text=True
         )
@@ -35,6 +36,29 @@ def test_json_describes_the_picture_that_was_written(paint, tmp_path, weights):
     assert "100%" in done.stderr
 
 
+def test_every_control_reaches_the_engine_in_both_commands(paint, tmp_path, weights):
+    left_half_white((150, 100)).save(tmp_path / "mask.png")
+    flags = "poppies:3 photo.jpg --strength 70 --brush 1.5 --colors photo --mask mask.png"
+    flags += " --quality draft --device cpu"
+
+    paint(f"photo.jpg {flags} --seed 9 --size 90 -o small.png")
+    paint(f"small.png {flags} --photo photo.jpg --size 200", "enlarge")
+
+    photo, styles = tmp_path / "photo.jpg", ["poppies:3", tmp_path / "photo.jpg"]
+    same = {
+        "strength": 70,
+        "brush": 1.5,
+        "colors": "photo",
+        "mask": tmp_path / "mask.png",
+        "quality": "draft",
+    }
+    same |= {"device": "cpu", "weights": weights}
+    small = nst_engine.stylize(photo, styles, seed=9, size=90, **same)
+    large = nst_engine.enlarge(small, styles, photo=photo, size=200, **same)
+    assert difference(Image.open(tmp_path / "small.png"), small) == 0
+    assert difference(Image.open(tmp_path / "small-large.png"), large) == 0
+
+
 def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, weights):
     (tmp_path / "sample-photo.png").write_text("earlier")
 
@@ -51,6 +75,8 @@ def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, weights):
         ("missing.jpg poppies", "missing.jpg: No such file"),
         ("photo.jpg mona-lisa", "mona-lisa is neither a file nor one of the built-in styles (starry-night,"),
         ("photo.jpg notes.png", "notes.png is not an image"),
+        ("photo.jpg poppies:0", "cannot all be 0"),
+        ("photo.jpg poppies --brush nan", "--brush: "),
         ("photo.jpg poppies -o out.txt", "must end in one of"),
         ("photo.jpg poppies -o nowhere/out.png", "cannot be written"),
         ("photo.jpg poppies -o photo.jpg", "is one of the inputs"),

@@ -8,7 +8,7 @@ import typer
 from nst_engine.presets import PRESET_NAMES
 from nst_engine.settings import BRUSH, MASK_HELP, MAX_STYLES, SEED, STRENGTH, Colors, Quality, help_text
 
-STYLES_HELP = f"Up to {MAX_STYLES} to blend, each with an optional :WEIGHT. A style is an image file or one of: {PRESET_NAMES}"
+STYLES_HELP = f"Up to {MAX_STYLES}, each with an optional :WEIGHT. An image file, or one of: {PRESET_NAMES}"
 
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="A .png, .jpg or .webp file. By default, a new PNG here")

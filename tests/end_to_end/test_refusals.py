@@ -32,7 +32,14 @@ def no_new_job(running):
         ({"image": PHOTO, "style": Upload("nothing.png", b"")}, "`nothing.png` is empty"),
         ({"image": PHOTO, "preset": "mona lisa"}, "No single preset matches `mona lisa`"),
         ({"image": PHOTO, "preset": "../../etc/passwd"}, "No single preset matches"),
-        ({"image": PHOTO, "preset": "poppies", "style": PHOTO}, "not both"),
+        ({"image": PHOTO, "preset": "poppies", "style": PHOTO, "weights": "1"}, "one number for each style"),
+        ({"image": PHOTO, "weights": "@everyone"}, "one number for each style"),
+        ({"image": PHOTO, "weights": "nan"}, "Weights go from 0 to 100"),
+        (
+            {"image": PHOTO, "preset": "poppies", "preset2": "bouquet"}
+            | dict.fromkeys(("style", "style2", "style3", "style4"), PHOTO),
+            "1 to 5 styles, not 6",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -52,6 +59,7 @@ async def test_what_the_metadata_shows_is_refused_in_a_private_first_answer(
         ({"image": Upload("fake.png", b"<html>Not found</html>")}, "`fake.png` is not an image"),
         ({"image": CUT_SHORT}, "`half.jpg` is cut short"),
         ({"image": PHOTO, "style": CUT_SHORT}, "`half.jpg` is cut short"),
+        ({"image": PHOTO, "mask": STRIP}, "`strip.png` has a different shape"),
         ({"image": Upload("liar.jpg", bytes(51 * 2**20), size=100)}, "`liar.jpg` is too large"),
         ({"image": Upload("dot.png", saved(Image.new("RGB", (1, 1))))}, "`dot.png` is too small"),
         ({"image": Upload("purged.jpg", PHOTO.data, gone=True)}, "`purged.jpg` could not be downloaded"),

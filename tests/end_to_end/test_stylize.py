@@ -1,11 +1,15 @@
+import asyncio
+
 import numpy as np
 import psutil
 import pytest
 from PIL import Image
 
+import nst_engine
 from nst_engine.presets import style_file
 from tests.end_to_end.steps import (
     PHOTO,
+    STRIP,
     cancel,
     endless_job,
     finished,
@@ -14,7 +18,16 @@ from tests.end_to_end.steps import (
     quick_job,
     says,
 )
-from tests.pictures import difference, half_hidden, levels, opened, sample, saved, with_location
+from tests.pictures import (
+    difference,
+    half_hidden,
+    left_half_white,
+    levels,
+    opened,
+    sample,
+    saved,
+    with_location,
+)
 from tests.standin import Upload
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -70,6 +83,31 @@ async def test_an_uploaded_style_and_the_strength_are_used(discord):
     strong, gentle = (levels(opened(each.files[0].data)).mean((0, 1)) for each in (strong, gentle))
     assert strong[2] > strong[0]
     assert strong[2] - strong[0] > gentle[2] - gentle[0] + 10
+
+
+async def test_every_control_reaches_the_engine(discord, weights):
+    own, mask = Upload("own.png", saved(sample())), Upload("mask.png", saved(left_half_white((512, 64))))
+    controls = {"strength": 70, "brush": 1.5, "colors": "photo", "seed": 9}
+
+    job = quick_job(
+        discord.user("alice"), preset="poppies", style3=own, weights="70%, 30%", mask=mask, **controls
+    )
+    message = await (await job).until(finished)
+
+    assert "Hokusai + an uploaded style" in message.text
+    assert "Strength 70 · brush 1.5 · colors photo · seed 9 · weights 70 30 · draft" in message.text
+    styles = [("poppies", 70), (own.data, 30)]
+    expected = await asyncio.to_thread(
+        nst_engine.stylize,
+        STRIP.data,
+        styles,
+        mask=mask.data,
+        quality="draft",
+        device="cpu",
+        weights=weights,
+        **controls,
+    )
+    assert difference(opened(message.files[0].data), expected) == 0
 
 
 async def test_presets_are_suggested_while_typing(discord):

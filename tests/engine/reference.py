@@ -6,13 +6,13 @@ from torch.nn import functional
 from torchvision.models import vgg
 from torchvision.transforms.functional import normalize
 
-STYLE = {1: (256, 0.02), 6: (64, 2), 11: (16, 2), 18: (4, 2), 25: (1, 2)}  # index: weight, damping
+STYLE = {1: (256, 0.02), 6: (64, 2), 11: (16, 2), 18: (4, 2)}  # index: weight, damping
 CONTENT = 20
 
 
 class Reference:
     def __init__(self, weights):
-        self.layers = vgg.make_layers(vgg.cfgs["D"])[:26].requires_grad_(False)
+        self.layers = vgg.make_layers(vgg.cfgs["D"])[: CONTENT + 1].requires_grad_(False)
         with safe_open(weights, "pt") as file:
             names = self.layers.state_dict()
             self.layers.load_state_dict({name: file.get_tensor(f"features.{name}") for name in names})
@@ -21,15 +21,17 @@ class Reference:
             if isinstance(layer, torch.nn.MaxPool2d):
                 layer.ceil_mode = True
 
-    def loss_and_gradient(self, image, photo, painting, balance, depth):
+    def loss_and_gradient(self, image, photo, faces, painting, balance, depth):
         image = image.clone().requires_grad_()
         ours = self.features(image, photo.alpha)
         style = self.features(painting.pixels, painting.alpha)
         content, share = self.features(photo.pixels, photo.alpha)[CONTENT]
+        faces = functional.interpolate(faces, image.shape[2:], mode="bilinear")
+        share = share * (1 - 0.25 * functional.avg_pool2d(faces, 8, ceil_mode=True).flatten())
         loss = balance.content * (share * (ours[CONTENT][0] - content).square().mean(0)).mean()
         for index, (weight, damping) in list(STYLE.items())[:depth]:
             loss = loss + balance.style * weight / 341 * style_distance(ours[index], style[index], damping)
-        loss = loss + 0.6 * roughness(image, photo.pixels)
+        loss = loss + roughness(image - photo.pixels, balance.smoothness + balance.skin * faces)
         loss.backward()
         return loss.detach(), image.grad
 
@@ -58,11 +60,10 @@ def style_distance(ours, theirs, damping):
     return ((mean - target_mean).square().sum() + spread) / len(mean)
 
 
-def roughness(image, photo):
+def roughness(paint, stiffness):
     total = 0
     for axis in (2, 3):
-        activity = functional.pad(photo.diff(dim=axis).square().mean(1, keepdim=True), [1] * 4, "replicate")
-        stiffness = 1 + 4 / (1 + functional.avg_pool2d(activity, 3, 1) / 0.03**2)
-        steps = image.diff(dim=axis)
-        total = total + (stiffness * steps**2 + 5 * (steps - steps.mean(1, keepdim=True)) ** 2).sum()
-    return total / image.numel()
+        steps = paint.diff(dim=axis)
+        cost = steps**2 + 4 * (steps - steps.mean(1, keepdim=True)) ** 2
+        total = total + (stiffness.narrow(axis, 0, steps.shape[axis]) * cost).sum()
+    return total / paint.numel()

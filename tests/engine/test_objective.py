@@ -1,21 +1,33 @@
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nst_engine import PRESETS, load_image
+from nst_engine.balance import Balance, balance
 from nst_engine.canvas import Canvas
 from nst_engine.device import Device, available_devices, choose_device
-from nst_engine.losses import gram
-from nst_engine.objective import Balance, Objective, balance, softness
+from nst_engine.moments import describe, gram
+from nst_engine.objective import SHALLOW_LAYERS, STYLE_LAYERS, Objective
+from nst_engine.schedule import Stage
+from nst_engine.subject import Subject
+from nst_engine.tiles import split
 from nst_engine.vgg import VGG
 from tests.engine.reference import Reference
-from tests.pictures import half_hidden, sample
+from tests.pictures import half_hidden, portrait, sample
 
 CPU = torch.device("cpu")
-BALANCE = Balance(style=2.3, content=0.02)
-# In bfloat16, rounding flips some ReLUs and pooling choices, so the gradient is only roughly the same.
-TOLERANCES = {torch.float32: (1e-3, 0.02), torch.bfloat16: (0.02, 0.25)}  # of the loss, of the gradient
+DEEP = Balance(style=2.3, content=0.02, smoothness=1, skin=3)
+SHALLOW = Balance(style=2.3, content=0, smoothness=2, skin=3)
+FACES = torch.tensor([[[[0, 1, 0.5], [0, 0.2, 0]]]])
+UNTILED = 10_000
+# In fewer bits, rounding flips some ReLUs and pooling choices, so the gradient is only roughly the same.
+TOLERANCES = {  # of the loss, of the gradient
+    torch.float32: (1e-3, 0.02),
+    torch.float16: (0.005, 0.1),
+    torch.bfloat16: (0.02, 0.25),
+    torch.int8: (0.03, 0.35),
+}
 
 
 @pytest.fixture(scope="module")
@@ -23,54 +35,107 @@ def reference(weights):
     return Reference(weights)
 
 
-@pytest.fixture(scope="module", params=["float32", "bfloat16", "cuda:0", "mps"])
+@pytest.fixture(scope="module", params=["float32", "float16", "bfloat16", "int8", "cuda:0", "mps"])
 def network(request, convolutions):
-    if request.param in ("float32", "bfloat16"):
+    if "float" in request.param:
         return VGG(convolutions, Device(CPU, getattr(torch, request.param), "test"))
-    if request.param not in available_devices():
-        pytest.skip(f"there is no {request.param} device")
-    return VGG(convolutions, choose_device(request.param))
+    name = request.param.replace("int8", "cpu")
+    if name not in available_devices():
+        pytest.skip(f"there is no {name} device")
+    if name == "cpu" and not choose_device(name).int8:
+        pytest.skip("this CPU has no VNNI")
+    return VGG(convolutions, choose_device(name))
+
+
+def pictures(size, transparent, place=CPU):
+    """A photo and a painting."""
+    both = [sample(), load_image(PRESETS[0].path)]
+    return [Canvas.of(half_hidden(each, (0, 255, 0)) if transparent else each, size, place) for each in both]
+
+
+def noisy(photo):
+    noise = torch.randn(photo.pixels.shape, generator=torch.Generator().manual_seed(0))
+    return (photo.pixels + 0.05 * noise.to(photo.pixels.device)).clamp(0, 1)
+
+
+def objective_of(network, photo, painting, terms, tile_side):
+    style = describe(network, painting, STYLE_LAYERS if terms.content else SHALLOW_LAYERS, tile_side)
+    return Objective(network, photo, photo.pixels, FACES.to(network.device.place), style, terms, tile_side)
+
+
+def error(found, expected):
+    return float((found.cpu() - expected).norm() / expected.norm())
 
 
 @pytest.mark.parametrize(
-    ("size", "depth", "transparent"), [(96, 5, False), (77, 4, False), (90, 5, True)], ids=str
+    ("size", "terms", "transparent"),
+    [(96, DEEP, False), (77, SHALLOW, False), (90, DEEP, True)],
+    ids=["deep", "shallow", "transparent"],
 )
-def test_the_fast_path_agrees_with_plain_autograd(network, reference, size, depth, transparent):
-    pictures = [sample(), load_image(PRESETS[0].path)]
-    if transparent:
-        pictures = [half_hidden(picture, (0, 255, 0)) for picture in pictures]
-    photo, painting = (Canvas.of(picture, size, CPU) for picture in pictures)
-    noise = torch.randn(photo.pixels.shape, generator=torch.Generator().manual_seed(0))
-    image = (photo.pixels + 0.05 * noise).clamp(0, 1)
-    place = network.device.place
+def test_the_fast_path_agrees_with_plain_autograd(network, reference, size, terms, transparent):
+    photo, painting = pictures(size, transparent, network.device.place)
+    loss, gradient = objective_of(network, photo, painting, terms, UNTILED)(noisy(photo))
 
-    objective = Objective(network, *(Canvas.of(picture, size, place) for picture in pictures), BALANCE, depth)
-    loss, gradient = objective(image.to(place))
+    photo, painting = pictures(size, transparent)
+    depth = 4 if terms.content else 3
+    true_loss, true_gradient = reference.loss_and_gradient(noisy(photo), photo, FACES, painting, terms, depth)
+    loss_tolerance, gradient_tolerance = TOLERANCES[
+        torch.int8 if network.device.int8 else network.device.dtype
+    ]
+    assert error(loss, true_loss) < loss_tolerance
+    assert error(gradient, true_gradient) < gradient_tolerance
 
-    true_loss, true_gradient = reference.loss_and_gradient(image, photo, painting, BALANCE, depth)
-    loss_tolerance, gradient_tolerance = TOLERANCES[network.device.dtype]
-    assert float(loss) == pytest.approx(float(true_loss), rel=loss_tolerance)
-    assert (gradient.cpu() - true_gradient).norm() / true_gradient.norm() < gradient_tolerance
+
+@settings(max_examples=6)
+@given(
+    size=st.integers(100, 170),
+    side=st.integers(40, 70),
+    terms=st.sampled_from([DEEP, SHALLOW]),
+    transparent=st.booleans(),
+)
+def test_tiles_give_the_untiled_loss_and_gradient(ordinary, size, side, terms, transparent):
+    photo, painting = pictures(size, transparent)
+    tiled, whole = (objective_of(ordinary, photo, painting, terms, each) for each in (side, UNTILED))
+
+    (loss, gradient), (true_loss, true_gradient) = tiled(noisy(photo)), whole(noisy(photo))
+
+    assert (tiled.tiled, whole.tiled) == (True, False)
+    assert error(loss, true_loss) < 1e-4
+    assert error(gradient, true_gradient) < 0.005
+
+
+@given(height=st.integers(2, 900), width=st.integers(2, 900), side=st.integers(64, 640))
+def test_every_pixel_belongs_to_exactly_one_tile(height, width, side):
+    owners = torch.zeros(1, 1, height, width)
+
+    for tile in split(owners, SHALLOW_LAYERS, side):
+        tile.crop(owners).add_(tile.own(torch.ones_like(owners)))
+
+    assert (owners == 1).all()
 
 
 def test_features_are_channels_last_in_the_devices_format_and_stop_at_the_last_layer_used(network):
-    image = torch.rand(1, 3, 32, 48, device=network.device.place)
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        features = network.features(image, ["relu2_1"])["relu2_1"]
+    found = list(network.forward(torch.rand(1, 3, 32, 48, device=network.device.place), ["relu2_1"]))
 
-    assert features.shape == (16 * 24, 128)
-    assert features.is_contiguous()
-    assert features.dtype == network.device.dtype
-    assert not features.requires_grad
-    assert [event.name for event in profile.events()].count("aten::conv2d") == 3
+    assert [each.name for each in found] == ["relu1_1", "relu1_2", "relu2_1"]
+    assert found[-1].maps.is_contiguous(memory_format=torch.channels_last)
+    assert (found[-1].rows.shape, found[-1].rows.dtype) == ((16 * 24, 128), network.device.dtype)
 
 
-def test_a_faint_photo_is_held_more_firmly(network):
-    clear = Canvas.of(sample(), 128, network.device.place)
-    faint = Canvas(0.4 + clear.pixels / 5, None)
+def test_a_faint_photo_is_held_more_firmly(ordinary):
+    photos = (sample(), sample().point(lambda level: 100 + level / 5))
 
-    usual, firm = (balance(50, softness(network, photo), 128).content for photo in (clear, faint))
-    assert firm > 1.5 * usual
+    usual, firm = (balance(50, Subject.of(ordinary, photo).softness, Stage(128, 1, True)) for photo in photos)
+
+    assert firm.content > 1.5 * usual.content
+
+
+def test_a_face_is_found_where_it_is_and_not_in_a_cup_of_coffee(ordinary):
+    faces, none = (Subject.of(ordinary, photo).faces[0, 0] for photo in (portrait(), sample()))
+
+    assert faces[10:17, 20:27].min() > 0.5
+    assert faces[32:].mean() < 0.05
+    assert none.mean() < 0.05
 
 
 @given(positions=st.integers(1, 3000), channels=st.integers(1, 16))
@@ -78,3 +143,9 @@ def test_gram_counts_every_position_once(positions, channels):
     features = torch.rand(positions, channels, generator=torch.Generator().manual_seed(positions))
 
     torch.testing.assert_close(gram(features), features.T @ features / positions)
+
+
+def test_gram_does_not_overflow_float16():
+    features = torch.full((50_000, 2), 100, dtype=torch.float16)
+
+    torch.testing.assert_close(gram(features), torch.full((2, 2), 1e4), rtol=0.002, atol=0)

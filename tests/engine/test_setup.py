@@ -20,7 +20,7 @@ def pretend(monkeypatch, cuda=None, mps=False, cpu=()):
     ("machine", "place", "dtype"),
     [
         ({"cuda": (8, 6), "mps": True}, "cuda:0", torch.bfloat16),
-        ({"cuda": (7, 5)}, "cuda:0", torch.float32),
+        ({"cuda": (7, 5)}, "cuda:0", torch.float16),
         ({"cuda": (6, 1)}, "cpu", torch.float32),
         ({"mps": True}, "mps", torch.float32),
         ({"cpu": ["avx512_bf16"]}, "cpu", torch.bfloat16),
@@ -33,6 +33,13 @@ def test_the_best_device_is_chosen_with_bfloat16_only_in_hardware(monkeypatch, m
     device = choose_device()
 
     assert (str(device.place), device.dtype) == (place, dtype)
+
+
+@pytest.mark.parametrize(("cpu", "int8"), [("avx512_vnni", True), ("avx_vnni", True), ("avx2", False)])
+def test_int8_is_used_only_with_vnni(monkeypatch, cpu, int8):
+    pretend(monkeypatch, cpu=[cpu])
+
+    assert choose_device().int8 == int8
 
 
 def test_a_missing_device_is_an_error_that_lists_the_real_ones(monkeypatch):

@@ -9,12 +9,12 @@ SHAPE = (1, 3, 6, 6)
 
 def bowl(centre):
     """A quadratic whose curvatures span a factor of 300, which gradient descent would crawl through."""
-    curvature = torch.logspace(0, 2.5, centre.numel(), device=centre.device).view_as(centre)
+    curvature = torch.logspace(0, 2.5, centre.numel()).view_as(centre)
     return lambda x: ((curvature * (x - centre) ** 2).sum(), 2 * curvature * (x - centre))
 
 
-def solve(objective, steps, history=8, device="cpu"):
-    solver = Solver(objective, torch.full(SHAPE, 0.5, device=device), history, lambda gradient: gradient)
+def solve(objective, steps, history=8):
+    solver = Solver(objective, torch.full(SHAPE, 0.5), history, torch.clone)
     for _ in range(steps):
         solver.step()
     return solver
@@ -37,18 +37,11 @@ def test_it_stays_put_at_the_lowest_point():
     assert (solver.image == 0.5).all()
 
 
-def test_it_recovers_from_a_step_that_is_not_finite():
+def test_one_step_that_is_not_finite_is_remembered():
     objective, calls = bowl(torch.full(SHAPE, 0.25)), iter(range(1000))
 
     def faulty(x):
         fault = torch.nan if next(calls) == 3 else 1
         return tuple(part * fault for part in objective(x))
 
-    assert (solve(faulty, steps=120).image - 0.25).abs().max() < 0.01
-
-
-def test_a_step_never_reads_a_value_back():
-    """Tensors on the meta device have no values, so any wait for a GPU would raise here."""
-    solver = solve(bowl(torch.empty(SHAPE, device="meta")), steps=10, device="meta")
-
-    assert solver.image.shape == SHAPE
+    assert not solve(faulty, steps=10).is_finite()

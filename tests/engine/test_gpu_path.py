@@ -1,0 +1,169 @@
+"""The parts of the engine that a GPU relies on. All but the last test run without one."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.utils._pytree import tree_leaves
+
+from nst_engine import Engine, Quality, RenderError, Settings, graphs, memory
+from nst_engine.backend import Backend
+from nst_engine.balance import balance
+from nst_engine.canvas import Canvas
+from nst_engine.device import Device, available_devices
+from nst_engine.moments import describe
+from nst_engine.objective import STYLE_LAYERS, Objective
+from nst_engine.preconditioner import Preconditioner
+from nst_engine.presets import style_file
+from nst_engine.schedule import Stage
+from nst_engine.solver import Solver
+from nst_engine.vgg import VGG
+from tests.engine.recording import Recording, capture
+from tests.pictures import difference, half_hidden, levels, sample
+
+FLOAT32 = Device(torch.device("cpu"), torch.float32, "test")
+BFLOAT16 = replace(FLOAT32, dtype=torch.bfloat16)
+SMALL = Settings(quality=Quality.DRAFT, size=64)
+STARRY, WAVE = ([(style_file(name), 1)] for name in ("starry-night", "great-wave"))
+
+
+@pytest.fixture
+def engine_on(monkeypatch, weights):
+    def engine_on(device, capture=capture):
+        monkeypatch.setattr("nst_engine.engine.choose_device", lambda _: device)
+        monkeypatch.setattr("nst_engine.backend.CudaCapture", lambda _: capture)
+        return Engine(weights=weights)
+
+    return engine_on
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("tile_side", [1000, 64], ids=["whole", "tiled"])
+def test_a_whole_step_stays_on_the_device(convolutions, dtype, tile_side):
+    """Tensors on the meta device have no values, so any wait for a GPU would raise here."""
+    network = VGG(convolutions, Device(torch.device("meta"), dtype, "test"))
+    photo = Canvas.of(half_hidden(sample(), (0, 0, 0)), 96, network.device.place)
+    style, weights = describe(network, photo, STYLE_LAYERS, tile_side), balance(50, 1, Stage(96, 1, True))
+    objective = Objective(network, photo, photo.pixels, photo.alpha, style, weights, tile_side)
+    solver = Solver(objective, photo.pixels.clone(), 5, Preconditioner(photo.pixels, torch.eye(3), boost=1))
+
+    with Recording() as recording:
+        solver.step()
+
+    tensors = [each for each in tree_leaves(recording.calls) if isinstance(each, torch.Tensor)]
+    assert len(tensors) > 100
+    assert {tensor.device.type for tensor in tensors} == {"meta"}
+
+
+def test_a_graph_from_one_job_paints_the_next_exactly(engine_on):
+    captured = []
+    replaying = engine_on(replace(FLOAT32, graphs=True), lambda step: captured.append(step) or capture(step))
+    at_start, other = len(captured), sample().rotate(180)
+    settings = SMALL.model_copy(update={"strength": 80, "seed": 3})
+
+    picture = replaying.paint(other, WAVE, settings)
+
+    assert replaying.device.graphs
+    assert len(captured) == at_start  # The warm-up had this shape.
+    assert difference(picture, engine_on(FLOAT32).paint(other, WAVE, settings)) == 0
+
+
+def test_the_cache_drops_the_graph_that_was_used_longest_ago(monkeypatch):
+    monkeypatch.setattr(graphs, "MAX_GRAPHS", 2)
+    monkeypatch.setattr(graphs, "MAX_BYTES", 10_000)
+    captured = []
+    cache = graphs.Graphs(lambda step: captured.append(len(step.__self__.image)) or step)
+
+    for length in (1, 2, 1, 3, 1, 2, 400, 399, 5000):  # A solver takes 20 bytes for each value.
+        cache.prepare(Solver(None, torch.zeros(length), 1, None))
+
+    assert captured == [1, 2, 3, 2, 400, 399]
+    assert len(cache) == 1
+
+
+def refuses(step):
+    raise RuntimeError("operation not permitted when stream is capturing")
+
+
+@pytest.mark.parametrize(
+    ("faulty", "reason"),
+    [(refuses, "not permitted"), (lambda _: lambda: None, "off by 100%")],
+    ids=["fails", "wrong"],
+)
+def test_graphs_that_fail_their_check_are_left_out(engine_on, caplog, faulty, reason):
+    engine = engine_on(replace(FLOAT32, graphs=True), faulty)
+
+    assert reason in caplog.text
+    assert "graphs" not in str(engine.device)
+    assert levels(engine.paint(sample(), STARRY, SMALL)).std() > 20
+
+
+def test_a_capture_that_fails_later_does_not_fail_the_job(engine_on, caplog):
+    captures = [capture]
+    engine = engine_on(replace(FLOAT32, graphs=True), lambda step: captures[-1](step))
+    captures.append(refuses)
+
+    assert levels(engine.paint(sample((64, 32)), STARRY, SMALL)).std() > 20
+    assert "could not be captured" in caplog.text
+    assert not engine.device.graphs
+
+
+@pytest.mark.parametrize(
+    "fault", [lambda gradient: -gradient, lambda gradient: gradient.missing], ids=["wrong", "fails"]
+)
+def test_arithmetic_that_fails_its_check_gives_way_to_float32(convolutions, monkeypatch, caplog, fault):
+    assert Backend(convolutions, BFLOAT16).device == BFLOAT16
+    break_bfloat16(monkeypatch, fault)
+
+    assert Backend(convolutions, BFLOAT16).device == FLOAT32
+    assert "The fast path failed its check" in caplog.text
+
+
+def break_bfloat16(monkeypatch, fault):
+    backward = VGG.backward
+
+    def faulty(self, *arguments):
+        gradient = backward(self, *arguments)
+        return fault(gradient) if self.device.dtype == torch.bfloat16 else gradient
+
+    monkeypatch.setattr(VGG, "backward", faulty)
+
+
+def test_an_overflow_on_the_fast_path_is_painted_again_in_float32(engine_on, monkeypatch, caplog):
+    engine, expected = engine_on(BFLOAT16), engine_on(FLOAT32).paint(sample(), STARRY, SMALL)
+    break_bfloat16(monkeypatch, lambda gradient: gradient * torch.inf)
+
+    assert difference(engine.paint(sample(), STARRY, SMALL), expected) == 0
+    assert "painted again in float32" in caplog.text
+
+
+def test_an_overflow_in_float32_too_gives_an_error_and_no_picture(engine, monkeypatch):
+    monkeypatch.setattr("nst_engine.balance.STYLE", float("inf"))
+
+    with pytest.raises(RenderError, match="not finite"):
+        engine.paint(sample(), STARRY, SMALL)
+
+
+def test_tiles_shrink_with_a_cards_free_memory(monkeypatch):
+    card, image = (
+        Device(torch.device("cuda:0"), torch.float16, "test"),
+        torch.empty(1, 3, 4096, 4096, device="meta"),
+    )
+
+    def side(gigabytes):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (gigabytes * 2**30, None))
+        return memory.tile_side(card, image)
+
+    assert [side(gigabytes) for gigabytes in (80, 4.5, 2.5, 1)] == [1024, 1024, 512, 256]
+
+
+@pytest.mark.skipif("cuda:0" not in available_devices(), reason="there is no CUDA device")
+def test_a_real_card_passes_its_checks_and_paints_as_the_cpu_does(engine, weights, caplog):
+    card, settings = Engine("cuda", weights), Settings(size=256)
+
+    first, second = (card.paint(sample(), WAVE, settings) for _ in range(2))
+
+    assert not caplog.text
+    assert card.device.graphs
+    assert difference(first, second) == 0
+    assert difference(first.reduce(8), engine.paint(sample(), WAVE, settings).reduce(8)) < 20
