@@ -83,7 +83,7 @@ class Engine:
         frame = Frame(loaded, load_mask(mask, loaded), settings.colors)
         guide = frame.working(loaded)
         painted = size if size <= FINEST * SLACK else FINEST
-        first = painting_plan(settings.quality, painted)
+        first = painting_plan(settings.quality, painted, loaded.size)
         then = enlarging_plan(settings.quality, painted, size) if painted < size else []
 
         def work(runner: StageRunner) -> Tensor:

@@ -8,6 +8,7 @@ from nst_engine.settings import Quality
 COARSEST = 128
 FINEST = 512  # A larger picture is painted at this size, then enlarged.
 SLACK = 1.2  # unless it is larger by no more than this
+USUAL_SHAPE = 3 / 4  # A squarer picture has more pixels, so takes fewer steps, to be done as soon.
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,13 @@ def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
 
 
 TIERS = {
-    Quality.DRAFT: Tier(_stages({128: 28, 181: 9}, {256: 6}), 3, cpu_size=384, gpu_size=512),
-    Quality.STANDARD: Tier(_stages({128: 64, 181: 40, 256: 24, 362: 13}, {512: 11}), 8, 512, 1024),
-    Quality.BEST: Tier(_stages({128: 250, 181: 180, 256: 120, 362: 70, 512: 36}, {512: 16}), 20, 512, 1024),
+    Quality.DRAFT: Tier(_stages({128: 26, 181: 8}, {256: 5}), 3, cpu_size=384, gpu_size=512),
+    Quality.STANDARD: Tier(_stages({128: 60, 181: 38, 256: 22, 362: 10}, {512: 10}), 8, 512, 1024),
+    Quality.BEST: Tier(_stages({128: 230, 181: 165, 256: 110, 362: 60, 512: 28}, {512: 15}), 20, 512, 1024),
 }
 
 
-def painting_plan(quality: Quality, size: int) -> list[Stage]:
+def painting_plan(quality: Quality, size: int, shape: tuple[int, int]) -> list[Stage]:
     """The tier's stages, up to the one that is nearest to `size`, which is then done at exactly that size.
 
     A draft stops short of a size that is far beyond its last stage, and is only resampled.
@@ -52,8 +53,9 @@ def painting_plan(quality: Quality, size: int) -> list[Stage]:
     stages = TIERS[quality].stages
     nearest = min((stage.size for stage in stages), key=lambda side: abs(math.log(side / size)))
     last = size if size <= nearest * SLACK else nearest
+    share = min(1, USUAL_SHAPE * max(shape) / min(shape))
     return [
-        Stage(last if stage.size == nearest else stage.size, stage.steps, stage.deep)
+        Stage(last if stage.size == nearest else stage.size, round(stage.steps * share), stage.deep)
         for stage in stages
         if stage.size <= nearest
     ]
