@@ -1,4 +1,4 @@
-"""Enlarging a finished picture: each stage adds finer brushwork, and changes nothing that was there."""
+"""Enlarging a finished picture: each stage adds finer brushwork, within a slight change to what was there."""
 
 from collections.abc import Sequence
 
@@ -14,14 +14,19 @@ from nst_engine.stages import StageRunner
 NEIGHBOURHOOD = 7  # pixels of the smaller picture
 FAINT_DETAIL = 0.02  # Fainter detail says too little about whether the picture follows the photo.
 PINNING_ROUNDS = 3
+LEEWAY = 10 ** (-38 / 20)  # root mean square, once shrunk back. With none, strokes stay blurred.
 
 
-def enlarge(runner: StageRunner, pixels: Tensor, guide: Image.Image, plan: Sequence[Stage]) -> Tensor:
+def enlarge(runner: StageRunner, small: Tensor, guide: Image.Image, plan: Sequence[Stage]) -> Tensor:
     """`guide` is the photo at the final size, with the picture's transparency."""
+    pixels = small
     for stage in plan:
-        release_memory(runner.device)
         ground = _magnified(pixels, Canvas.of(guide, stage.size, pixels.device))
-        pixels = _pinned(runner.run(stage, ground, ground.pixels, ground.pixels.clone()), pixels)
+        pixels = ground.pixels.clone()
+        release_memory(runner.device)
+        pixels = runner.run(stage, ground, ground.pixels, pixels)
+        drift = resample(pixels, small.shape[2:]) - small
+        pixels = _pinned(pixels, small + drift * (LEEWAY / drift.square().mean().sqrt().clamp(min=LEEWAY)))
     return pixels
 
 

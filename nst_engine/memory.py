@@ -17,7 +17,7 @@ _LARGEST_KEPT = 2**27  # Above any tile's maps. Whole pictures at print size wou
 CPU_TILE_SIDE = 640
 GPU_TILE_SIDES = (1024, 768, 512, 384, 256)  # Few, so that a picture seldom depends on what else is running.
 TILE_VALUES = 600  # how many numbers the network holds at once for each pixel of a tile, with room to spare
-HISTORY_BYTES = 2**29
+HISTORY_BYTES = 2**28
 LONGEST_HISTORY = 20
 WORKING_COPIES = 9  # of the whole picture, beside the solver's history
 

@@ -39,9 +39,9 @@ def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
 
 
 TIERS = {
-    Quality.DRAFT: Tier(_stages({128: 26, 181: 8}, {256: 5}), 3, cpu_size=384, gpu_size=512),
-    Quality.STANDARD: Tier(_stages({128: 60, 181: 38, 256: 22, 362: 10}, {512: 10}), 8, 512, 1024),
-    Quality.BEST: Tier(_stages({128: 230, 181: 165, 256: 110, 362: 60, 512: 28}, {512: 15}), 20, 512, 1024),
+    Quality.DRAFT: Tier(_stages({128: 26, 181: 8}, {256: 5}), 4, cpu_size=384, gpu_size=512),
+    Quality.STANDARD: Tier(_stages({128: 60, 181: 38, 256: 22, 362: 10}, {512: 10}), 10, 512, 1024),
+    Quality.BEST: Tier(_stages({128: 230, 181: 165, 256: 110, 362: 60, 512: 28}, {512: 15}), 30, 512, 1024),
 }
 
 
@@ -67,5 +67,5 @@ def enlarging_plan(quality: Quality, start: int, size: int) -> list[Stage]:
     sizes = [round(size * (start / size) ** (fall / rises)) for fall in reversed(range(rises))]
     steps = TIERS[quality].enlarging_steps
     return [
-        Stage(side, max(3, round(steps * min(1, 2 * FINEST / side) ** 0.35)), deep=False) for side in sizes
+        Stage(side, max(3, round(steps * min(1, 2 * FINEST / side) ** 0.5)), deep=False) for side in sizes
     ]

@@ -55,10 +55,12 @@ class Solver:
     def _try_image(self) -> None:
         loss, gradient = self._objective(self.image)
         self._finite &= (loss + gradient.sum()).isfinite()
-        self._remember(gradient - self._gradient)
         # A step that overshoots is dropped, though its curvature is kept, and the next is half as long.
         good = loss <= self._loss * TOLERATED_RISE
-        for kept, new in ((self._accepted, self.image), (self._loss, loss), (self._gradient, gradient)):
+        change = gradient.sub_(self._gradient)
+        self._gradient.addcmul_(change, good.float())
+        self._remember(change)
+        for kept, new in ((self._accepted, self.image), (self._loss, loss)):
             torch.where(good, new, kept, out=kept)
         self._stride.copy_(torch.where(good, (self._stride * 2).clamp(max=1), self._stride / 2))
 

@@ -7,7 +7,6 @@ from PIL import Image, ImageOps, ImageStat
 
 from nst_engine.canvas import Canvas
 from nst_engine.images import with_alpha
-from nst_engine.inputs import LARGEST_STYLE
 from nst_engine.moments import Gaussian, describe
 from nst_engine.palette import Palette
 from nst_engine.schedule import FINEST
@@ -43,10 +42,14 @@ class Blend:
         return {layer: Gaussian.blend([found[layer] for found in each], self._weights) for layer in layers}
 
     def _canvas(self, painting: Image.Image, size: int, place: torch.device) -> Canvas:
-        """A small painting is kept small at coarse sizes too, so that all stages aim at the same strokes."""
-        most = max(painting.size) * MAX_STRETCH * min(1, size / FINEST)
+        """Every stage up to `FINEST` aims at the same strokes, so a small painting is small in them all.
+
+        Past that, a painting is not magnified any further: its blur would be copied.
+        """
+        own = max(painting.size)
+        scale = self._brush * min(1, own * MAX_STRETCH / FINEST)
         return Canvas.of(
-            painting, round(min(max(min(size, most) * self._brush, SMALLEST_STYLE), LARGEST_STYLE)), place
+            painting, round(max(min(size * scale, max(FINEST * scale, own)), SMALLEST_STYLE)), place
         )
 
 
