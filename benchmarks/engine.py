@@ -1,18 +1,27 @@
-"""The engine's time beside the textbook method's step, in one run: `python -m benchmarks.engine`."""
+"""Impasto beside the `neural-style` package and the plain step, in one run: `python -m benchmarks.engine`.
+
+Each picture is painted by a new process, so that it has a peak memory of its own.
+"""
 
 import itertools
+import json
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
+from typing import Annotated, Any
 
 import torch
 import typer
 from torchvision.models import vgg
 
-from nst_engine import Engine, Quality, Settings, StylizeRequest
+from benchmarks import peer
+from nst_engine import Cancelled, Engine, Progress, Quality, Settings, Style, StylizeRequest
 from nst_engine.device import choose_device
 
-CASES = Path(__file__).parent / "cases"
+CASES = sorted(path for path in (Path(__file__).parent / "cases").iterdir() if path.is_dir())
 BLOCKS = (0, 2, 7, 12, 19, 26)  # Slices of torchvision's VGG-16 that end at relu1_1 to relu5_1.
 
 
@@ -35,21 +44,87 @@ def plain_step(place: torch.device) -> float:
     return min(timed() for _ in range(8))
 
 
-def main(device: str = "auto", size: int = 512, repeats: int = 3, save_to: Path | None = None) -> None:
-    # First, because making an engine changes the allocator's settings.
-    step = plain_step(choose_device(device).place)
+def first_preview(engine: Engine, case: Path, size: int) -> float:
+    def stop_at_preview(progress: Progress) -> None:
+        if progress.preview:
+            raise Cancelled(time.perf_counter() - started)
+
+    photo, style = ((case / name).read_bytes() for name in ("content.png", "style.png"))
+    started = time.perf_counter()
+    try:
+        engine.render(StylizeRequest(photo, (Style(style),), Settings(size=size)), stop_at_preview, True)
+    except Cancelled as stopped:
+        return float(stopped.args[0])
+    raise RuntimeError("There was no preview.")
+
+
+def facts_from(module: str, *arguments: object) -> dict[str, Any]:
+    """The JSON in the last line that a module prints."""
+    done = subprocess.run(
+        [sys.executable, "-m", module, *map(str, arguments)], capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return dict(json.loads(done.stdout.splitlines()[-1]))
+
+
+def main(
+    device: str = "auto",
+    size: int = 512,
+    repeats: Annotated[int, typer.Option(help="Of draft and standard, for a median")] = 3,
+    peer_steps: Annotated[
+        int, typer.Option(help="How many of its 1,000 steps to run. 0 leaves it out")
+    ] = 120,
+    enlarge: Annotated[bool, typer.Option(help="Also time enlarging to 2, 4 and 8 times the size")] = False,
+    save_to: Annotated[Path | None, typer.Option(help="A folder to keep the pictures in")] = None,
+) -> None:
+    chosen = choose_device(device)
+    step = plain_step(chosen.place)  # First, because making an engine changes the allocator's settings.
     engine = Engine(device)
     print(f"{engine.device}, torch {torch.__version__}. A plain step takes {step:.3f} s.\n")
-    print("| Case | Quality | Seconds | Plain steps |\n|---|---|---|---|")
-    for quality in Quality:
-        for case in sorted(path for path in CASES.iterdir() if path.is_dir()):
-            photo, style = ((case / name).read_bytes() for name in ("content.png", "style.png"))
-            request = StylizeRequest(photo, style, Settings(quality=quality, size=size))
-            results = [engine.render(request) for _ in range(repeats)]
-            seconds = statistics.median(result.seconds for result in results)
-            print(f"| {case.name} | {quality} | {seconds:.1f} | {seconds / step:.1f} |", flush=True)
-            if save_to:
-                (save_to / f"{quality}-{case.name}.png").write_bytes(results[0].picture.data)
+    print("| Job | Case | Seconds | Plain steps | Peak memory, GB |\n|---|---|---|---|---|")
+
+    def row(job: str, case: Path, runs: list[dict[str, Any]]) -> None:
+        seconds = statistics.median(run["seconds"] for run in runs)
+        peaks = (
+            max(run.get(key) or 0 for run in runs) for key in ("peak_memory_bytes", "peak_gpu_memory_bytes")
+        )
+        memory = " and on the card ".join(f"{peak / 1e9:.1f}" for peak in peaks if peak)
+        print(f"| {job} | {case.name} | {seconds:.2f} | {seconds / step:.1f} | {memory} |", flush=True)
+
+    for case in CASES:
+        row("First preview", case, [{"seconds": first_preview(engine, case, size)}])
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = save_to or Path(scratch)
+        for quality, case in itertools.product(Quality, CASES):
+            command = [
+                "paint",
+                case / "content.png",
+                case / "style.png",
+                "--quality",
+                quality,
+                "--size",
+                size,
+            ]
+            command += ["--device", device, "--json", "-o", folder / f"{quality}-{case.name}.png"]
+            times = 1 if quality is Quality.BEST else repeats
+            row(f"`{quality}`", case, [facts_from("bot", *command) for _ in range(times)])
+        case = CASES[0]
+        for larger in (2 * size, 4 * size, 8 * size) if enlarge else ():
+            command = ["enlarge", folder / f"standard-{case.name}.png", case / "style.png", "--size", larger]
+            command += [
+                "--photo",
+                case / "content.png",
+                "--device",
+                device,
+                "--json",
+                "-o",
+                folder / f"{larger}.png",
+            ]
+            row(f"Enlarge to {larger} px", case, [facts_from("bot", *command)])
+        if peer_steps and chosen.place.type != "mps":  # which it does not support
+            facts = facts_from(peer.__name__, case, folder / "peer.png", device, size, peer_steps)
+            row(f"`{peer.PACKAGE}`", case, [facts])
 
 
 if __name__ == "__main__":

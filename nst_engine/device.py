@@ -25,6 +25,10 @@ class Device:
     def is_gpu(self) -> bool:
         return self.place.type != "cpu"
 
+    def peak_memory(self) -> int | None:
+        """The most bytes that this process has held on a CUDA card."""
+        return torch.cuda.max_memory_reserved(self.place) if self.place.type == "cuda" else None
+
     def __str__(self) -> str:
         traits = [self.hardware, str(self.dtype).removeprefix("torch.")]
         traits += ["int8 convolutions"] * self.int8 + ["CUDA graphs"] * self.graphs

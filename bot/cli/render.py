@@ -38,6 +38,7 @@ def render(
             "height": result.height,
             "seconds": round(result.seconds, 3),
             "peak_memory_bytes": peak_memory(),
+            "peak_gpu_memory_bytes": engine.device.peak_memory(),
             "device": str(engine.device),
         }
         typer.echo(json.dumps(facts))
