@@ -12,7 +12,7 @@ from nst_engine.presets import style_file
 
 DOCS = Path(__file__).parent.parent / "docs"
 GAP, CAPTION = 8, 30
-DETAIL = (1160, 840, 1544, 1096)  # the spoon, at 2048 px
+DETAIL = (1600, 60, 1984, 316)  # at 2048 px
 
 
 def sheet(pictures: Mapping[str, Image.Image], columns: int, cell: tuple[int, int]) -> Image.Image:
@@ -40,7 +40,7 @@ def controls(usual: Image.Image) -> dict[str, Image.Image]:
         ["starry-night:1", "poppies:3"],
     ]
     return {
-        **{f"strength {strength}": paint(strength=strength) for strength in (0, 25)},
+        **{f"strength {strength}": paint(strength=strength) for strength in (10, 25)},
         "strength 50, the default": usual,
         "strength 100": paint(strength=100),
         **{f"brush {brush}": paint(brush=brush) for brush in (0.5, 0.75, 1.5, 2)},

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from nst_engine.schedule import COARSEST, Stage
 
 STYLE = 2.3  # at strength 50
+DOUBLINGS = {0: -7, 40: -0.9, 50: 0, 100: 2.8}  # by strength, so that equal changes look about equal
 CONTENT = 0.015
 SMOOTHNESS = 1.0
 SHALLOW_SMOOTHNESS = 2.0
@@ -27,7 +30,7 @@ def balance(strength: int, softness: float, stage: Stage) -> Balance:
 
     The hold fades with size: coarse stages settle the layout, and at fine ones it would muddy the strokes.
     """
-    style = STYLE * ((strength + 10) / 60) ** 2.5  # so that equal changes look about equal
+    style = STYLE * 2 ** float(np.interp(strength, list(DOUBLINGS), list(DOUBLINGS.values())))
     if not stage.deep:
         return Balance(style, 0.0, SHALLOW_SMOOTHNESS, SKIN)
     skin = SKIN * SKIN_SIZE / stage.size

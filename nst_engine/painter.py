@@ -1,5 +1,6 @@
 """Painting a photo: its pixels are optimized at each size, from coarse to fine (Gatys et al., 2017)."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -8,18 +9,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from nst_engine.canvas import Canvas
-from nst_engine.palette import Palette
+from nst_engine.palette import Palette, mix_channels
 from nst_engine.schedule import COARSEST, Stage
 from nst_engine.settings import Settings
 from nst_engine.stages import StageRunner
 
-FULL_PALETTE_STRENGTH = 40  # Below this, the picture keeps some of the photo's colours.
+FULL_PALETTE_STRENGTH = 50  # Below this, the picture keeps some of the photo's colours.
 ADOPT_UP_TO = 300  # Finer stages start too near the painting's colours to gain by adopting them.
 KEPT_LIGHT = 0.75  # how much of its own brightness a pixel keeps as it adopts them, so that features stay
 SPARED_FACES = 0.6  # how much of that change a face is spared
 SKIN_TONE = 0.6  # how much of its own hue a face starts with
 SEED_NOISE = 0.04
 SEED_GRAIN = 4  # in pixels at the first stage
+WASHES = 6  # along the long side
+WASH_DEPTH = 0.3
 
 
 def paint(runner: StageRunner, photo: Image.Image, plan: Sequence[Stage], settings: Settings) -> Tensor:
@@ -35,7 +38,7 @@ def paint(runner: StageRunner, photo: Image.Image, plan: Sequence[Stage], settin
         return pixels + torch.lerp(change, change.mean(1, keepdim=True), own_hue)
 
     # Enlarging only the paint, and not the picture, brings in the photo's own detail at each new size.
-    layer = _first_marks(faces, plan[0].size, settings.seed) * amount
+    layer = _first_marks(faces, plan[0].size, settings.seed, target.spread()) * amount
     for stage in plan:
         canvas = Canvas.of(photo, stage.size, place)
         ground = prime(canvas.pixels)
@@ -49,11 +52,21 @@ def paint(runner: StageRunner, photo: Image.Image, plan: Sequence[Stage], settin
     return _lay_over(prime(Canvas.of(photo, max(photo.size), place).pixels), layer)
 
 
-def _first_marks(faces: Tensor, size: int, seed: int) -> Tensor:
-    """Faint blots, away from faces. Strokes grow from them, so each seed places its strokes differently."""
+def _first_marks(faces: Tensor, size: int, seed: int, colours: Tensor) -> Tensor:
+    """Faint blots, away from faces. Strokes grow from them, so each seed places its strokes differently.
+
+    Any seed but 0 also lays broad washes of the painting's `colours`, which move the large forms.
+    """
+    generator = torch.Generator().manual_seed(seed)
     shape = [max(1, round(side * size / SEED_GRAIN / max(faces.shape))) for side in faces.shape[2:]]
-    noise = torch.randn(1, 1, *shape, generator=torch.Generator().manual_seed(seed)).to(faces.device)
-    return SEED_NOISE * noise * (1 - functional.interpolate(faces, shape, mode="bilinear"))
+    marks = SEED_NOISE * torch.randn(1, 1, *shape, generator=generator)
+    if seed:
+        washes = torch.randn(
+            1, 3, *(math.ceil(WASHES * side / max(shape)) for side in shape), generator=generator
+        )
+        washes = mix_channels(colours, washes - washes.mean((2, 3), keepdim=True))
+        marks = marks + WASH_DEPTH * functional.interpolate(washes, shape, mode="bicubic")
+    return marks.to(faces.device) * (1 - functional.interpolate(faces, shape, mode="bilinear"))
 
 
 def _lay_over(ground: Tensor, layer: Tensor) -> Tensor:

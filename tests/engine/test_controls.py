@@ -91,7 +91,7 @@ def test_a_seed_gives_the_same_picture_and_another_seed_a_different_one(paint):
     first, other, again = (paint(seed=seed) for seed in (7, 8, 7))
 
     assert difference(first, again) == 0
-    assert difference(*(each.filter(ImageFilter.GaussianBlur(1)) for each in (first, other))) > 5
+    assert difference(*(each.filter(ImageFilter.GaussianBlur(3)) for each in (first, other))) > 5
 
 
 @pytest.mark.parametrize("size", [(850, 272), (800, 531)], ids=str)
