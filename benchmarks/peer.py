@@ -26,6 +26,7 @@ PACKAGE = "neural-style==0.5.7"
 DEFAULT_STEPS = 1000
 STEADY_STEPS = 20  # Its steps slow down until its history of 100 is full, so the last ones set the pace.
 CAFFE_MEAN = (123.68, 116.779, 103.939)
+CAFFE_SCALE = 64  # Its loss weights suit Caffe's larger features. On torchvision's, it ends in noise.
 
 
 def caffe_weights() -> dict[str, Tensor]:
@@ -39,7 +40,9 @@ def caffe_weights() -> dict[str, Tensor]:
     first = weights["features.0.weight"] / std
     weights["features.0.bias"] += (first * (caffe / 256 - mean)).sum((1, 2, 3))
     weights["features.0.weight"] = (first / 256).flip(1)
-    return weights
+    # A ReLU network's features scale with its first layer and its biases, and nothing else changes.
+    scaled = {name for name in weights if name.endswith("bias")} | {"features.0.weight"}
+    return {name: tensor * (CAFFE_SCALE if name in scaled else 1) for name, tensor in weights.items()}
 
 
 def main(case: Path, output: Path, device: str, size: int, steps: int) -> None:

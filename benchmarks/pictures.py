@@ -1,28 +1,22 @@
-"""Paints the pictures in docs/: `python -m benchmarks.pictures`."""
+"""Paints the pictures in docs/ and /help: `python -m benchmarks.pictures`."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageFilter
 
 from nst_engine import PRESETS, SAMPLE_PHOTO, enlarge, load_image, stylize
 from nst_engine.api import StyleChoice
-from nst_engine.presets import style_file
+from nst_engine.presets import STYLES_SHEET, style_file
+from nst_engine.sheets import sheet
 
 DOCS = Path(__file__).parent.parent / "docs"
-GAP, CAPTION = 8, 30
 DETAIL = (1600, 60, 1984, 316)  # at 2048 px
 
 
-def sheet(pictures: Mapping[str, Image.Image], columns: int, cell: tuple[int, int]) -> Image.Image:
-    width, height = cell[0] + GAP, cell[1] + CAPTION
-    page = Image.new("RGB", (columns * width - GAP, len(pictures) // columns * height), "white")
-    for index, (caption, picture) in enumerate(pictures.items()):
-        left, top = index % columns * width, index // columns * height
-        page.paste(ImageOps.fit(picture, cell, Image.Resampling.LANCZOS), (left, top))
-        ImageDraw.Draw(page).text((left + 4, top + cell[1] + 4), caption, fill="black", font_size=18)
-    return page
+def save(pictures: Mapping[str, Image.Image], columns: int, cell: tuple[int, int], path: Path) -> None:
+    sheet(list(pictures.items()), columns, cell, crop=True).save(path, quality=85)
 
 
 def controls(usual: Image.Image) -> dict[str, Image.Image]:
@@ -58,16 +52,14 @@ def controls(usual: Image.Image) -> dict[str, Image.Image]:
 
 def main() -> None:
     painted = {preset.name: stylize(SAMPLE_PHOTO, preset.name, size=512) for preset in PRESETS}
-    sheet(painted, columns=4, cell=(384, 256)).save(DOCS / "styles.jpg", quality=85)
+    save(painted, 3, (384, 256), STYLES_SHEET)
     story = {
         "Before": load_image(SAMPLE_PHOTO),
         "The style": load_image(style_file("great-wave")),
         "After": painted["great-wave"],
     }
-    sheet(story, columns=3, cell=(512, 341)).save(DOCS / "before-and-after.jpg", quality=90)
-    sheet(controls(painted["starry-night"]), columns=4, cell=(384, 256)).save(
-        DOCS / "controls.jpg", quality=85
-    )
+    save(story, 3, (512, 341), DOCS / "before-and-after.jpg")
+    save(controls(painted["starry-night"]), 4, (384, 256), DOCS / "controls.jpg")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,14 @@ from typing import Annotated
 import platformdirs
 from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError, WebsocketUrl
 from pydantic_settings import BaseSettings, SettingsConfigDict
+from yarl import URL
 
 from bot.errors import StartupError
 
 HostPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+DISCORD_API = HttpUrl("https://discord.com/api/v10")
+DISCORD_CDN = URL("https://cdn.discordapp.com")
 
 
 class Config(BaseSettings):
@@ -28,12 +32,22 @@ class Config(BaseSettings):
     )
     devices: str = "auto"
     weights: HostPath | None = None
-    discord_api: HttpUrl = HttpUrl("https://discord.com/api/v10")
+    keep_days: int = Field(default=30, ge=1)
+    member_megabytes: int = Field(default=1000, ge=1)
+    privacy_url: HttpUrl | None = None
+    discord_api: HttpUrl = DISCORD_API
+    discord_avatars: HttpUrl | None = None
     discord_gateway: WebsocketUrl = WebsocketUrl("wss://gateway.discord.gg/")
 
     @property
     def device_names(self) -> list[str]:
         return self.devices.lower().replace(",", " ").split() or ["auto"]
+
+    @property
+    def avatar_origin(self) -> URL:
+        """Unlike an attachment, an avatar comes with no address of its own."""
+        usual = DISCORD_CDN if self.discord_api == DISCORD_API else self.discord_api
+        return URL(str(self.discord_avatars or usual)).origin()
 
 
 def load_config() -> Config:

@@ -18,12 +18,10 @@ from bot.config import Config
 from bot.engines.local import LocalEngine
 from bot.errors import StartupError
 from bot.imaging import Imaging
-from bot.jobs.dispatcher import Dispatcher
-from bot.jobs.forecast import Forecast
-from bot.jobs.queue import Queue
-from bot.jobs.replies import Replies
+from bot.jobs.limits import Limits
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
+from bot.studio.assembly import Studio
 from bot.waiting import first_of, growing_pauses
 
 log = logging.getLogger(__name__)
@@ -39,25 +37,26 @@ async def serve(config: Config, token: str) -> None:
     async with AsyncExitStack() as stack:
         stack.enter_context(_exclusive(config.data_dir))
         database = await stack.enter_async_context(open_database(config.data_dir / "impasto.db"))
-        files = FileStore(config.data_dir / "files")
-        queue = Queue(database, files)
-        dispatcher = Dispatcher(
-            queue, files, [LocalEngine(name, config.weights) for name in config.device_names]
-        )
         imaging = Imaging()
         stack.push_async_callback(imaging.close)
         await imaging.start()
-        session = await stack.enter_async_context(aiohttp.ClientSession())
-        uploads = Uploads(session, imaging, URL(str(config.discord_api)))
-        client = Client(
-            config, queue, Replies(database), files, Forecast(queue, dispatcher), imaging, uploads
+        studio = Studio(
+            database,
+            FileStore(config.data_dir / "files", database),
+            [LocalEngine(name, config.weights) for name in config.device_names],
+            imaging,
+            Limits(config.keep_days, config.member_megabytes),
         )
+        await studio.servers.load()
+        session = await stack.enter_async_context(aiohttp.ClientSession())
+        origins = (URL(str(config.discord_api)).origin(), config.avatar_origin)
+        client = Client(config, studio, Uploads(session, imaging, origins))
         await stack.enter_async_context(client)
 
         async def run() -> None:
             await _log_in(client, token)
             log.info("Data is kept in %s.", config.data_dir)
-            await first_of(_stay_connected(client), dispatcher.run())
+            await first_of(_stay_connected(client), studio.dispatcher.run(), studio.history.keep_tidy())
 
         await first_of(run(), _told_to_stop(client))
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from nst_engine.errors import Cancelled, EngineError, ImageError, RenderError, RequestError, SetupError
 from nst_engine.presets import PRESETS, SAMPLE_PHOTO
-from nst_engine.requests import EnlargeRequest, Progress, Result, Style, StylizeRequest
+from nst_engine.requests import DraftsRequest, EnlargeRequest, Progress, Result, Style, StylizeRequest
 from nst_engine.settings import Colors, Quality, Settings
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ __all__ = [
     "SAMPLE_PHOTO",
     "Cancelled",
     "Colors",
+    "DraftsRequest",
     "Engine",
     "EngineError",
     "EnlargeRequest",

@@ -25,6 +25,7 @@ class Backend:
     def __init__(self, convolutions: Sequence[tuple[Tensor, Tensor]], device: Device) -> None:
         self._ordinary = self._network = VGG(convolutions, device.ordinary)
         self._graphs: Graphs | None = None
+        self._jobs = 0
 
         def try_arithmetic() -> str | None:
             self._network = VGG(convolutions, device)
@@ -49,9 +50,11 @@ class Backend:
     @torch.inference_mode()
     def run(self, job: Callable[[VGG, Graphs | None], _T], size: int) -> _T:
         """A job that overflows on the fast path is done again on the ordinary one."""
+        self._jobs += 1
         try:
             try:
-                return job(self._network, self._graphs)
+                # A job that is giving way to this one has its state in a graph.
+                return job(self._network, self._graphs if self._jobs == 1 else None)
             except NotFinite:
                 if self._network is self._ordinary:
                     raise
@@ -62,6 +65,7 @@ class Backend:
                 raise
             raise RenderError(f"The device ran out of memory at {size} pixels.") from error
         finally:
+            self._jobs -= 1
             release_memory(self.device)
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from nst_engine.backend import Backend
 from nst_engine.canvas import Canvas, to_image
 from nst_engine.device import Device, choose_device
+from nst_engine.drafts import paint_drafts
 from nst_engine.enlarger import enlarge
 from nst_engine.errors import ImageError, RenderError, RequestError, SetupError
 from nst_engine.frame import Frame
@@ -20,9 +21,10 @@ from nst_engine.inputs import Styles, load_as, load_mask, load_matching, load_st
 from nst_engine.memory import keep_freed_memory
 from nst_engine.painter import paint
 from nst_engine.presets import DEFAULT_PRESET, SAMPLE_PHOTO
-from nst_engine.requests import EnlargeRequest, Progress, Result, StylizeRequest
-from nst_engine.schedule import FINEST, SLACK, TIERS, Stage, enlarging_plan, painting_plan
+from nst_engine.requests import DraftsRequest, EnlargeRequest, Progress, Request, Result, StylizeRequest
+from nst_engine.schedule import FINEST, TIERS, Stage, enlarging_plan, painted_size, whole_plan
 from nst_engine.settings import DEFAULTS, SIZE, Quality, Settings
+from nst_engine.sheets import THUMBNAIL_SIZE
 from nst_engine.stages import StageRunner
 from nst_engine.style import Blend
 from nst_engine.subject import Subject
@@ -32,7 +34,14 @@ from nst_engine.weights import load_convolutions
 PREVIEW_INTERVAL = 1.0  # seconds
 
 OnProgress = Callable[[Progress], None]
-"""Called before every step. To stop the render, raise from it, for example `Cancelled`."""
+"""Called before every step and tile. To stop the render, raise from it, for example `Cancelled`.
+
+To let another job through, render that from inside the call.
+"""
+
+
+def _ignore(_: Progress) -> None:
+    pass
 
 
 class Engine:
@@ -54,19 +63,23 @@ class Engine:
         return self._backend.device
 
     def render(
-        self,
-        request: StylizeRequest | EnlargeRequest,
-        on_progress: OnProgress | None = None,
-        previews: bool = False,
+        self, request: Request, on_progress: OnProgress | None = None, previews: bool = False
     ) -> Result:
-        started = time.perf_counter()
+        started, extras = time.perf_counter(), {}
         styles = [(style.image, style.weight) for style in request.styles]
         shared = (styles, request.settings, request.mask, on_progress, previews)
-        if isinstance(request, EnlargeRequest):
-            picture = self.enlarge(request.picture, request.photo, *shared)
-        else:
-            picture = self.paint(request.photo, *shared)
-        return Result(encode(picture, request.format), *picture.size, time.perf_counter() - started)
+        match request:
+            case StylizeRequest():
+                picture = self.paint(request.photo, *shared, request.draft)
+            case EnlargeRequest():
+                picture = self.enlarge(request.picture, request.photo, *shared)
+            case DraftsRequest():
+                picture, drafts = paint_drafts(self.paint, request, on_progress or _ignore, previews)
+                extras = {
+                    f"draft{number}": encode(each, "png") for number, each in enumerate(drafts, start=1)
+                }
+        extras["thumbnail"] = encode(resize(picture, fit(picture.size, THUMBNAIL_SIZE)), "webp", quality=80)
+        return Result(encode(picture, request.format), *picture.size, time.perf_counter() - started, extras)
 
     def paint(
         self,
@@ -76,21 +89,22 @@ class Engine:
         mask: ImageSource | None = None,
         on_progress: OnProgress | None = None,
         previews: bool = False,
+        draft: ImageSource | None = None,
     ) -> Image.Image:
         tier = TIERS[settings.quality]
         size = settings.size or (tier.gpu_size if self.device.is_gpu else tier.cpu_size)
         loaded = load_as("The photo", photo, size)
         frame = Frame(loaded, load_mask(mask, loaded), settings.colors)
         guide = frame.working(loaded)
-        painted = size if size <= FINEST * SLACK else FINEST
-        first = painting_plan(settings.quality, painted, loaded.size)
-        then = enlarging_plan(settings.quality, painted, size) if painted < size else []
+        plan = whole_plan(settings.quality, size, min(loaded.size) / size, from_draft=draft is not None)
+        first, then = ([stage for stage in plan if stage.enlarges is late] for late in (False, True))
+        small = resize(guide, fit(guide.size, painted_size(size)))
+        start = None if draft is None else frame.working(load_matching("The draft", draft, small))
 
         def work(runner: StageRunner) -> Tensor:
-            small = resize(guide, fit(guide.size, painted))
-            return enlarge(runner, paint(runner, small, first, settings), guide, then)
+            return enlarge(runner, paint(runner, small, first, settings, start), guide, then)
 
-        return self._run(work, first + then, frame, styles, settings, on_progress, previews)
+        return self._run(work, plan, frame, styles, settings, on_progress, previews)
 
     def enlarge(
         self,
@@ -142,13 +156,15 @@ class Engine:
     ) -> Image.Image:
         size, thumbnail = max(frame.photo.size), frame.shrunk(FINEST)
         style = Blend(load_styles(styles, size), thumbnail.photo, settings)
-        report, last_preview = on_progress or (lambda _: None), -math.inf
+        report, last_preview = on_progress or _ignore, -math.inf
 
-        def on_step(fraction: float, pixels: Tensor) -> None:
+        def on_step(fraction: float, pixels: Tensor | None) -> None:
             nonlocal last_preview
             preview = None
-            if previews and fraction and time.monotonic() - last_preview >= PREVIEW_INTERVAL:
-                preview = encode(thumbnail.finish(to_image(pixels)), "webp", quality=80)
+            due = previews and fraction and time.monotonic() - last_preview >= PREVIEW_INTERVAL
+            if due and pixels is not None:
+                skip = math.ceil(max(pixels.shape) / (2 * FINEST))
+                preview = encode(thumbnail.finish(to_image(pixels[..., ::skip, ::skip])), "webp", quality=80)
                 last_preview = time.monotonic()
             report(Progress(fraction, preview))
 

@@ -64,6 +64,17 @@ def load_image(
     return image
 
 
+def open_own(data: bytes) -> Image.Image:
+    """A file that `encode` wrote. It is clean already, and may be smaller than an upload is allowed to be."""
+    return Image.open(io.BytesIO(data))
+
+
+def format_of(data: bytes) -> str | None:
+    """Which of `READABLE` a file claims to be, by its first 32 bytes."""
+    Image.init()
+    return next((kind for kind in READABLE if (accepts := Image.OPEN[kind][1]) and accepts(data[:32])), None)
+
+
 def fit(size: tuple[int, int], long_side: int) -> tuple[int, int]:
     """`size` scaled to have this long side, with the short side rounded to the nearest pixel."""
     width, height = (max(1, int(side * long_side / max(size) + 0.5)) for side in size)
@@ -120,7 +131,7 @@ def _open(data: bytes) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise too_many_pixels() from error
     except UnidentifiedImageError as error:
-        if any((accepts := Image.OPEN[kind][1]) and accepts(data[:32]) for kind in READABLE):
+        if format_of(data):
             raise _damaged() from error
         raise ImageError(f"is not an image in a format that can be read ({', '.join(READABLE)})") from error
     except Exception as error:  # Each decoder has errors of its own.

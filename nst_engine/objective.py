@@ -1,6 +1,6 @@
 """The whole loss at one size: which terms there are, and how they add up over tiles."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -54,6 +54,7 @@ class Objective:
         weights: Balance,
         tile_side: int,
     ) -> None:
+        self.on_tile: Callable[[float], None] | None = None  # is given the share of the step that is done
         dtype = network.device.dtype
         self._network = network
         self._gain = GAIN_PER_PIXEL * photo.positions(1)
@@ -85,7 +86,8 @@ class Objective:
     def __call__(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """The style needs every tile's features before any gradient, so all but the last are run twice."""
         tallies = {layer: term.tally() for layer, term in self._style.items()}
-        for patch in self._patches:
+        for index, patch in enumerate(self._patches):
+            self._report(index)
             trace = []
             for found in self._network.forward(patch.tile.crop(image), self._layers):
                 if found.name in tallies:
@@ -97,7 +99,8 @@ class Objective:
         for layer, term in self._style.items():
             value, style[layer] = term(tallies[layer].total(), self._gain)
             loss += value
-        for patch in reversed(self._patches):
+        for index, patch in enumerate(reversed(self._patches)):
+            self._report(len(self._patches) + 2 * index)
             pixels, own_gradient = patch.tile.crop(image), patch.tile.crop(gradient)
             trace = trace or list(self._network.forward(pixels, self._layers))
             pulls: dict[str, Pull] = {
@@ -109,6 +112,10 @@ class Objective:
             own_gradient.add_(self._network.backward(trace, pulls), alpha=1 / self._gain)
             loss += patch.smoothness(pixels, own_gradient)
         return loss, gradient
+
+    def _report(self, passes: int) -> None:
+        if self.on_tile:
+            self.on_tile(passes / (3 * len(self._patches)))
 
 
 def _content_loss(network: VGG, photo: Canvas, faces: Tensor, tile: Tile, weight: float) -> ContentLoss:

@@ -25,7 +25,13 @@ WASHES = 6  # along the long side
 WASH_DEPTH = 0.3
 
 
-def paint(runner: StageRunner, photo: Image.Image, plan: Sequence[Stage], settings: Settings) -> Tensor:
+def paint(
+    runner: StageRunner,
+    photo: Image.Image,
+    plan: Sequence[Stage],
+    settings: Settings,
+    draft: Image.Image | None,
+) -> Tensor:
     """The pixels, at the size of `photo`."""
     place, faces = runner.device.place, runner.subject.faces
     amount = min(1, settings.strength / FULL_PALETTE_STRENGTH)
@@ -38,7 +44,12 @@ def paint(runner: StageRunner, photo: Image.Image, plan: Sequence[Stage], settin
         return pixels + torch.lerp(change, change.mean(1, keepdim=True), own_hue)
 
     # Enlarging only the paint, and not the picture, brings in the photo's own detail at each new size.
-    layer = _first_marks(faces, plan[0].size, settings.seed, target.spread()) * amount
+    if draft:
+        layer = Canvas.of(draft, plan[0].size, place).pixels - prime(
+            Canvas.of(photo, plan[0].size, place).pixels
+        )
+    else:
+        layer = _first_marks(faces, plan[0].size, settings.seed, target.spread()) * amount
     for stage in plan:
         canvas = Canvas.of(photo, stage.size, place)
         ground = prime(canvas.pixels)

@@ -10,6 +10,8 @@ from nst_engine.errors import ImageError
 
 ASSETS = Path(__file__).parent / "assets"
 SAMPLE_PHOTO = ASSETS / "sample.png"
+SAMPLE_ASPECT = 2 / 3
+STYLES_SHEET = ASSETS / "styles.jpg"  # the sample photo in each painting's style
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What goes into the engine and what comes out. Nothing here imports torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from nst_engine.settings import DEFAULTS, Settings
@@ -7,15 +8,28 @@ from nst_engine.settings import DEFAULTS, Settings
 
 @dataclass(frozen=True)
 class Style:
-    """The bytes of a painting's file, and its weight among the others in a blend."""
+    """The bytes of a painting's file, and its weight in a blend, and its caption on a sheet of drafts."""
 
     image: bytes = field(repr=False)
     weight: float = 1.0
+    label: str = ""
 
 
 @dataclass(frozen=True)
 class StylizeRequest:
     """Repaint `photo` in the manner of `styles`, wherever `mask` is white. Each is a file's bytes."""
+
+    photo: bytes = field(repr=False)
+    styles: tuple[Style, ...]
+    settings: Settings = DEFAULTS
+    format: str = "png"
+    mask: bytes | None = field(default=None, repr=False)
+    draft: bytes | None = field(default=None, repr=False)  # a picture to go on from
+
+
+@dataclass(frozen=True)
+class DraftsRequest:
+    """A draft of `photo` in each of `styles` alone. The picture is a numbered sheet of them."""
 
     photo: bytes = field(repr=False)
     styles: tuple[Style, ...]
@@ -34,6 +48,9 @@ class EnlargeRequest:
     format: str = "png"
     mask: bytes | None = field(default=None, repr=False)
     photo: bytes | None = field(default=None, repr=False)
+
+
+Request = StylizeRequest | DraftsRequest | EnlargeRequest
 
 
 @dataclass(frozen=True)
@@ -60,3 +77,4 @@ class Result:
     width: int
     height: int
     seconds: float
+    extras: Mapping[str, Encoded]  # `thumbnail`, and with a sheet, `draft1` and so on

@@ -18,10 +18,11 @@ class Stage:
     size: int  # the long side
     steps: int
     deep: bool
+    enlarges: bool = False
 
     @property
     def step_cost(self) -> float:
-        return self.size**2 * (1 if self.deep else 0.6)
+        return self.size**2 * (1 if self.deep else 0.5)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,19 @@ TIERS = {
 }
 
 
-def painting_plan(quality: Quality, size: int, shape: tuple[int, int]) -> list[Stage]:
+def whole_plan(quality: Quality, size: int, aspect: float, from_draft: bool = False) -> list[Stage]:
+    """`aspect` is the short side over the long one. A draft has already laid out the large forms."""
+    painted = painted_size(size)
+    plan = painting_plan(quality, painted, aspect)
+    plan = plan[1:] if from_draft and len(plan) > 1 else plan
+    return plan + (enlarging_plan(quality, painted, size) if painted < size else [])
+
+
+def painted_size(size: int) -> int:
+    return size if size <= FINEST * SLACK else FINEST
+
+
+def painting_plan(quality: Quality, size: int, aspect: float) -> list[Stage]:
     """The tier's stages, up to the one that is nearest to `size`, which is then done at exactly that size.
 
     A draft stops short of a size that is far beyond its last stage, and is only resampled.
@@ -53,7 +66,7 @@ def painting_plan(quality: Quality, size: int, shape: tuple[int, int]) -> list[S
     stages = TIERS[quality].stages
     nearest = min((stage.size for stage in stages), key=lambda side: abs(math.log(side / size)))
     last = size if size <= nearest * SLACK else nearest
-    share = min(1, USUAL_SHAPE * max(shape) / min(shape))
+    share = min(1, USUAL_SHAPE / aspect)
     return [
         Stage(last if stage.size == nearest else stage.size, round(stage.steps * share), stage.deep)
         for stage in stages
@@ -67,5 +80,6 @@ def enlarging_plan(quality: Quality, start: int, size: int) -> list[Stage]:
     sizes = [round(size * (start / size) ** (fall / rises)) for fall in reversed(range(rises))]
     steps = TIERS[quality].enlarging_steps
     return [
-        Stage(side, max(3, round(steps * min(1, 2 * FINEST / side) ** 0.5)), deep=False) for side in sizes
+        Stage(side, max(3, round(steps * min(1, 2 * FINEST / side) ** 0.5)), deep=False, enlarges=True)
+        for side in sizes
     ]

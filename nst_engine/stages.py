@@ -20,8 +20,8 @@ from nst_engine.vgg import VGG
 BOOST = 1.2  # of low frequencies, at the sizes that lay out the large forms
 BOOST_UP_TO = 200
 
-OnStep = Callable[[float, Tensor], None]
-"""Is given the share of the job that is done, and the pixels so far."""
+OnStep = Callable[[float, Tensor | None], None]
+"""Is given the share of the job that is done, and, unless a step is under way, the pixels so far."""
 
 
 class StageRunner:
@@ -58,7 +58,11 @@ class StageRunner:
         precondition = Preconditioner(start, self._colours, BOOST if stage.size <= BOOST_UP_TO else 0.0)
         solver = Solver(objective, start, min(history_length(start), stage.steps), precondition)
         step: Step = solver.step
-        if self._graphs is not None and not objective.tiled:  # Tiles keep a GPU busy without a graph.
+        if objective.tiled:  # Tiles keep a GPU busy without a graph.
+            objective.on_tile = lambda part: self._on_step(
+                (self._done + part * stage.step_cost) / self._total, None
+            )
+        elif self._graphs is not None:
             solver, step = self._graphs.prepare(solver)
         for _ in range(stage.steps):
             self._on_step(self._done / self._total, solver.image)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sqlite3
 import sys
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 
 import psutil
 
@@ -76,8 +76,19 @@ class Host:
         children = psutil.Process(self.process.pid).children()
         return [child for child in children if not has_ended(child) and module in " ".join(child.cmdline())]
 
+    @contextmanager
+    def engine_frozen(self):
+        """So that the first job stays running, and the rest in line, without burning the CPU."""
+        (engine,) = self.children("engines")
+        engine.suspend()
+        try:
+            yield
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                engine.resume()
+
     def query(self, sql):
-        with closing(sqlite3.connect(self.data / "impasto.db")) as database:
+        with closing(sqlite3.connect(self.data / "impasto.db")) as database, database:
             return database.execute(sql).fetchall()
 
 

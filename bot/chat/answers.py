@@ -1,67 +1,116 @@
-"""First answers to interactions, and the one place that turns an error into a reply."""
+"""Answers to interactions, and the one place that turns an error into a reply."""
 
 import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
 
 import discord
 
+from bot.chat.cards import Card
+from bot.chat.editor import PictureRefused, message_of
+from bot.chat.places import holders, reachable, roles_of, visit_of
 from bot.errors import Refusal
 from bot.storage.models import Reply
+from bot.studio.making import Ticket
+from bot.studio.visit import Visit
+from nst_engine.errors import ImageError, RequestError
+
+if TYPE_CHECKING:
+    from bot.chat.client import Client
 
 log = logging.getLogger(__name__)
 
 ANSWERED_LATE_OR_TWICE = {10062, 40060}
-PUBLIC_PLACEHOLDER = "public placeholder"  # a key of `Interaction.extras`
+PLACEHOLDER_IS_PRIVATE = "placeholder"  # a key of `Interaction.extras`, there once "thinking…" is shown
+NO_PICTURES = "I cannot post pictures here. An admin can give me Attach Files in this channel."
+
+Interaction: TypeAlias = discord.Interaction["Client"]
 
 
-async def acknowledge(interaction: discord.Interaction, private: bool) -> tuple[Reply, bool]:
-    """Show "thinking…". Returns that message, and whether it is private, which Discord may impose."""
-    permissions = interaction.app_permissions
-    if not permissions.attach_files:
-        raise Refusal("I cannot post pictures here. An admin can give me Attach Files in this channel.")
-    answer = await interaction.response.defer(thinking=True, ephemeral=private)
-    assert answer and interaction.channel_id
-    private = private or answer.is_ephemeral()
-    interaction.extras[PUBLIC_PLACEHOLDER] = not private
-    in_channel = interaction.context.dm_channel or (
-        interaction.is_guild_integration() and permissions.view_channel
-    )
+def admit(interaction: Interaction) -> Visit:
+    """Raises `Refusal` unless this member may have pictures made here."""
+    visit = visit_of(interaction)
+    rules = interaction.client.studio.servers.rules(visit.guild_id)
+    rules.check_maker(visit, holders(interaction), roles_of(interaction))
+    if not interaction.app_permissions.attach_files:
+        raise Refusal(NO_PICTURES)
+    return visit
+
+
+async def acknowledge(interaction: Interaction, private: bool, in_place: bool = False) -> Ticket:
+    """Take a request for a job. Its message is new, and Discord may make it private, or the pressed one."""
+    visit = admit(interaction)
+    if in_place and interaction.message:
+        await stay_private(interaction)
+        message_id = interaction.message.id
+    else:
+        message_id = await think(interaction, private) or (await interaction.original_response()).id
+        private = interaction.extras[PLACEHOLDER_IS_PRIVATE]
+    await interaction.client.studio.making.check_room(visit)
     reply = Reply(
-        guild_id=interaction.guild_id,
-        channel_id=interaction.channel_id,
-        message_id=answer.message_id or (await interaction.original_response()).id,
+        guild_id=visit.guild_id,
+        channel_id=visit.channel_id,
+        message_id=message_id,
         token=interaction.token,
         token_expires_at=interaction.expires_at.timestamp(),
         size_limit=interaction.filesize_limit,
-        needs_token=private or not in_channel,
+        needs_token=private or not reachable(interaction),
     )
-    return reply, private
+    return Ticket(visit, reply, private)
 
 
-async def report(interaction: discord.Interaction, error: BaseException) -> None:
+async def think(interaction: Interaction, private: bool = True) -> int | None:
+    """Show "thinking…" in a new message, and return its id if Discord gives it."""
+    answer = await interaction.response.defer(thinking=True, ephemeral=private)
+    assert answer
+    interaction.extras[PLACEHOLDER_IS_PRIVATE] = private or answer.is_ephemeral()
+    return answer.message_id
+
+
+async def stay_private(interaction: Interaction) -> None:
+    """Defer a press that is going to put private things into the pressed message."""
+    if not (interaction.message and interaction.message.flags.ephemeral):
+        raise Refusal("That button does nothing here.")
+    await interaction.response.defer()
+
+
+async def show(interaction: Interaction, card: Card) -> None:
+    """Fill in the placeholder or the deferred message. As a first answer, this sends a private one."""
+    if card.pictures and not interaction.app_permissions.attach_files:
+        card = replace(card, text=f"{card.text}\n-# {NO_PICTURES}", pictures=())
+    if not interaction.response.is_done():
+        await interaction.response.send_message(**message_of(card, new=True), ephemeral=True)
+    else:
+        await interaction.client.editor.put(
+            interaction.edit_original_response, card, interaction.filesize_limit
+        )
+
+
+async def report(interaction: Interaction, error: BaseException) -> None:
     """Tell the user, and nobody else, what went wrong."""
     if isinstance(error, discord.HTTPException) and error.code in ANSWERED_LATE_OR_TWICE:
         log.warning("Discord no longer took an answer to an interaction (%d).", error.code)
         return
-    if isinstance(error, Refusal):
+    if isinstance(error, Refusal | RequestError | ImageError | PictureRefused):
         text = str(error)
     else:
         log.error("An interaction failed.", exc_info=error)
         text = "Something went wrong on the bot's side, and its host can see what. Please try again."
     try:
-        await _tell_privately(interaction, text)
+        await tell_privately(interaction, text)
     except discord.HTTPException as failure:
         log.warning("A user could not be told of an error: %s", failure)
 
 
-async def _tell_privately(interaction: discord.Interaction, text: str) -> None:
+async def tell_privately(interaction: Interaction, text: str) -> None:
     if not interaction.response.is_done():
         await interaction.response.send_message(text, ephemeral=True)
-    elif interaction.type is discord.InteractionType.component:
+    elif PLACEHOLDER_IS_PRIVATE not in interaction.extras:
         await interaction.followup.send(text, ephemeral=True)
-    elif interaction.extras.get(PUBLIC_PLACEHOLDER):
+    elif interaction.extras[PLACEHOLDER_IS_PRIVATE]:
+        await interaction.edit_original_response(content=text)
+    else:
         # A follow-up to an untouched placeholder would only fill it in, in public.
         await interaction.edit_original_response(content="That did not work.")
         await interaction.followup.send(text, ephemeral=True)
         await interaction.delete_original_response()
-    else:
-        await interaction.edit_original_response(content=text)

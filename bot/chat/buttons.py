@@ -1,43 +1,57 @@
-"""The buttons on a job's card. All that a press needs is in the button's id, so it works after a restart."""
+"""Buttons and forms, routed by their ids alone.
 
-import re
-from collections.abc import Sequence
-from typing import Any, Self
+discord.py is never left holding a view or a form. It would forget them at a restart, and on dropping a view
+it can unregister a `DynamicItem` for every message.
+"""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from types import GenericAlias
+from typing import Any, TypeVar
 
 import discord
+from pydantic import TypeAdapter, ValidationError
 
-from bot.chat.cards import Action
+from bot.chat.cards import Action, Button, custom_id
+from bot.errors import Refusal
 
-LABELS = {Action.CANCEL: "Cancel", Action.COLLECT: "Get result"}
+LARGEST_ID = 2**63 - 1
 
-
-class JobButton(
-    discord.ui.DynamicItem[discord.ui.Button[discord.ui.View]],
-    template=rf"job:(?P<action>{'|'.join(Action)}):(?P<job>[0-9]{{1,18}})",
-):
-    def __init__(self, action: Action, job_id: int) -> None:
-        super().__init__(discord.ui.Button(label=LABELS[action], custom_id=f"job:{action}:{job_id}"))
-        self.action = action
-        self.job_id = job_id
-
-    @classmethod
-    async def from_custom_id(cls, interaction: discord.Interaction, item: Any, match: re.Match[str]) -> Self:
-        return cls(Action(match["action"]), int(match["job"]))
-
-    async def callback(self, interaction: discord.Interaction) -> None:
-        """Passed on as an event, because discord.py runs no error handler for a dynamic item."""
-        interaction.client.dispatch("job_button", interaction, self.action, self.job_id)
+Handler = Callable[..., Awaitable[None]]
+_Handler = TypeVar("_Handler", bound=Handler)
+_HANDLERS: dict[str, tuple[Handler, TypeAdapter[Any]]] = {}
 
 
-def buttons(actions: Sequence[Action], job_id: int) -> discord.ui.View | None:
-    """A new view for each edit, stopped so that discord.py does not keep it.
+def on(action: Action) -> Callable[[_Handler], _Handler]:
+    """After the interaction, the handler takes the id's arguments, converted to its parameters' types."""
 
-    It would hold one for every message, and on dropping one can unregister `JobButton` for them all.
-    """
-    if not actions:
-        return None
+    def register(handler: _Handler) -> _Handler:
+        _, *types = (parameter.annotation for parameter in inspect.signature(handler).parameters.values())
+        row: Any = GenericAlias(tuple, tuple(types))
+        _HANDLERS[action] = handler, TypeAdapter(row)
+        return handler
+
+    return register
+
+
+async def route(interaction: discord.Interaction[Any]) -> None:
+    action, *words = str(dict(interaction.data or {})["custom_id"]).split(":")
+    unknown = Refusal("That button does nothing here.")
+    try:
+        handler, types = _HANDLERS[action]
+        arguments = types.validate_python(words)
+    except (KeyError, ValidationError):
+        raise unknown from None
+    if any(isinstance(each, int) and not 0 <= each <= LARGEST_ID for each in arguments):
+        raise unknown
+    await handler(interaction, *arguments)
+
+
+def view_of(rows: Sequence[Sequence[Button]]) -> discord.ui.View:
     view = discord.ui.View(timeout=None)
-    for action in actions:
-        view.add_item(JobButton(action, job_id))
+    for row, buttons in enumerate(filter(None, rows)):
+        for button in buttons:
+            name, style = custom_id(button.action, *button.arguments), discord.ButtonStyle[button.style]
+            view.add_item(discord.ui.Button(label=button.label, custom_id=name, style=style, row=row))
     view.stop()
     return view

@@ -5,36 +5,46 @@ import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import discord
 from discord import app_commands
 from discord.http import Route
 
-from bot.chat.answers import report
+from bot.chat.answers import Interaction, report
 from bot.errors import Refusal
+
+if TYPE_CHECKING:
+    from bot.chat.client import Client
 
 # Seconds. Docker allows ten in all.
 TIME_TO_FINISH = 5.0
 TIME_TO_APOLOGIZE = 3.0
 
 
-class Commands(app_commands.CommandTree):
-    def __init__(self, client: discord.Client) -> None:
-        super().__init__(client)
-        self._running: dict[asyncio.Task[Any], discord.Interaction] = {}
+class Commands(app_commands.CommandTree["Client"]):
+    def __init__(self, client: "Client") -> None:
+        everywhere = app_commands.AppCommandContext(guild=True, dm_channel=True, private_channel=True)
+        super().__init__(client, allowed_contexts=everywhere)
+        self._running: dict[asyncio.Task[Any], Interaction] = {}
 
-    async def interaction_check(self, interaction: discord.Interaction) -> bool:
+    async def interaction_check(self, interaction: Interaction) -> bool:
+        """Called for each command, press and form, so that `finish` knows of it."""
         if task := asyncio.current_task():
             self._running[task] = interaction
             task.add_done_callback(self._running.pop)
         return True
 
-    async def on_error(self, interaction: discord.Interaction, error: app_commands.AppCommandError) -> None:
+    async def on_error(self, interaction: Interaction, error: app_commands.AppCommandError) -> None:
         await report(interaction, error.__cause__ or error)
 
     async def sync_if_changed(self, record: Path) -> None:
         """Discord limits how often commands may be created."""
+        application = self.client.application
+        # Discord refuses a kind of install that the host has switched off in the portal.
+        servers_only = (
+            application and application.guild_integration_config and not application.user_integration_config
+        )
+        self.allowed_installs = app_commands.AppInstallationType(guild=True, user=not servers_only)
         definitions = [command.to_dict(self) for command in self.get_commands()]
         described = json.dumps([Route.BASE, self.client.application_id, definitions])
         fingerprint = hashlib.sha256(described.encode()).hexdigest()

@@ -2,24 +2,24 @@
 
 import asyncio
 import logging
+import time
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bot.chat.cards import Card, draw_card
+from bot.chat.cards import Card
 from bot.chat.editor import Editor, PictureRefused, Unreachable
-from bot.jobs.forecast import Forecast
-from bot.jobs.queue import Queue
-from bot.jobs.replies import Replies
-from bot.storage.files import FileStore
+from bot.chat.job_card import draw_card
 from bot.storage.models import ACTIVE, Job
+from bot.studio.assembly import Studio
 from bot.waiting import growing_pauses
-from nst_engine.requests import Encoded
 
 log = logging.getLogger(__name__)
 
 EDIT_INTERVAL = 2.0  # seconds, for a running job and for each place that a queued one is from the front
 LONGEST_INTERVAL = 30.0
 LONGEST_PAUSE = 300.0  # between tries after a failure
+MENTION_AFTER = 60.0  # seconds, by when its owner has likely looked away
 
 
 @dataclass
@@ -33,13 +33,11 @@ class _Shown:
 class Delivery:
     """One task a job, so one edit is in flight at a time and the result never waits behind old previews."""
 
-    def __init__(
-        self, queue: Queue, replies: Replies, files: FileStore, forecast: Forecast, editor: Editor
-    ) -> None:
-        self._queue = queue
-        self._replies = replies
-        self._files = files
-        self._forecast = forecast
+    def __init__(self, studio: Studio, editor: Editor) -> None:
+        self._queue = studio.queue
+        self._replies = studio.replies
+        self._files = studio.files
+        self._forecast = studio.forecast
         self._editor = editor
         self._followed: dict[int, tuple[asyncio.Task[None], asyncio.Event]] = {}
 
@@ -55,6 +53,11 @@ class Delivery:
             changed = asyncio.Event()
             self._followed[job_id] = asyncio.create_task(self._follow(job_id, changed)), changed
         self._followed[job_id][1].set()
+
+    async def settle(self, job_ids: Collection[int], patience: float) -> None:
+        """Wait for these jobs' messages to show how they ended."""
+        if tasks := [self._followed[job_id][0] for job_id in job_ids if job_id in self._followed]:
+            await asyncio.wait(tasks, timeout=patience)
 
     async def close(self) -> None:
         tasks = [task for task, _ in self._followed.values()]
@@ -115,12 +118,14 @@ class Delivery:
         return min(EDIT_INTERVAL * max(outlook.place, 1), LONGEST_INTERVAL)
 
     async def _show_outcome(self, job: Job) -> None:
-        outputs = [Encoded(await self._files.get(file.digest), str(file.extension)) for file in job.outputs]
-        card = draw_card(job, outputs=outputs)
+        file = job.outputs.get("picture")
+        card = draw_card(job, picture=await self._files.picture(file) if file else None)
         try:
             await self._editor.show(job, card)
         except PictureRefused as error:
             await self._editor.show(job, Card(f"{card.text}\n{error}"))
             await self._replies.close(job.reply, delivered=False)
         else:
+            if file and not job.reply.mentioned and time.time() - job.created_at > MENTION_AFTER:
+                await self._editor.mention(job)
             await self._replies.close(job.reply, delivered=True)

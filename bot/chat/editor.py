@@ -1,22 +1,25 @@
-"""Getting one card onto a job's message, by whichever route is still open."""
+"""Getting one card onto a message, by whichever route is still open."""
 
 import io
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import discord
 
-from bot.chat.buttons import buttons
+from bot.chat.buttons import view_of
 from bot.chat.cards import Card, Picture
+from bot.chat.text import link
 from bot.imaging import Imaging
 from bot.jobs.replies import Replies
-from bot.storage.models import Job
+from bot.storage.models import Job, Reply
 
 CHANNEL_SIZE_LIMIT = 10 * 2**20  # An interaction's own limit may come from its user's Nitro.
 HALVINGS = 3
+LONGEST_ALT_TEXT = 1024
 TOKEN_MARGIN = 10.0  # seconds
 # In place of a message's id: a command's reply, or for a button's token, the message that holds the button.
 ORIGINAL: Any = "@original"
@@ -36,7 +39,7 @@ class PictureRefused(Exception):
 
 
 class Editor:
-    """Only ever edits. An edit can be repeated after a crash and the picture still arrives just once."""
+    """A job's message is only ever edited, so after a crash the picture still arrives just once."""
 
     def __init__(self, client: discord.Client, replies: Replies, imaging: Imaging) -> None:
         self._client = client
@@ -46,37 +49,46 @@ class Editor:
     async def show(self, job: Job, card: Card) -> None:
         """Any error but the two above may pass, and is worth another try later."""
         reply = job.reply
-        if reply.token and time.time() < reply.token_expires_at - TOKEN_MARGIN:
-            assert self._client.application_id
-            webhook = discord.Webhook.partial(self._client.application_id, reply.token, client=self._client)
+        if webhook := self._webhook(reply):
             try:
-                return await self._edit(partial(webhook.edit_message, ORIGINAL), job, card, reply.size_limit)
+                await self.put(partial(webhook.edit_message, ORIGINAL), card, reply.size_limit)
+                return
             except discord.HTTPException as error:
                 if not _closes_route(error):
                     raise
                 # Repeated 401s and 404s get the host's address banned, so one failure ends a token.
                 await self._replies.drop_token(reply)
+                reply.token = None
         if reply.needs_token:
             raise Unreachable("its token is dead")
         message = self._client.get_partial_messageable(reply.channel_id).get_partial_message(reply.message_id)
         try:
-            await self._edit(message.edit, job, card, CHANNEL_SIZE_LIMIT)
+            await self.put(message.edit, card, CHANNEL_SIZE_LIMIT)
         except discord.HTTPException as error:
             if not _closes_route(error):
                 raise
             raise Unreachable(f"Discord answered {error.code}") from error
 
-    async def _edit(self, edit: Callable[..., Awaitable[Any]], job: Job, card: Card, limit: int) -> None:
+    async def mention(self, job: Job) -> None:
+        """An edit notifies nobody. This is tried just once, since the picture is there either way."""
+        reply, only = job.reply, discord.AllowedMentions(users=[discord.Object(job.owner_id)])
+        where = "" if job.private else f": {link(reply.guild_id, reply.channel_id, reply.message_id)}"
+        text = f"<@{job.owner_id}> Your picture is ready{where or '.'}"
+        await self._replies.mark_mentioned(job.id)
+        with suppress(discord.HTTPException):
+            if webhook := self._webhook(reply):
+                await webhook.send(text, ephemeral=job.private, allowed_mentions=only)
+            elif not reply.needs_token:
+                await self._client.get_partial_messageable(reply.channel_id).send(text, allowed_mentions=only)
+
+    async def put(
+        self, write: Callable[..., Awaitable[Any]], card: Card, limit: int, new: bool = False
+    ) -> Any:
+        """Edit a message, or send a `new` one, with pictures made small enough for Discord to take."""
         for _ in range(1 + HALVINGS):
             pictures = [await self._fitted(picture, limit) for picture in card.pictures]
             try:
-                await edit(
-                    content=card.text,
-                    attachments=[_upload(picture, job.spoiler) for picture in pictures],
-                    view=buttons(card.actions, job.id),
-                    allowed_mentions=discord.AllowedMentions.none(),
-                )
-                return
+                return await write(**message_of(replace(card, pictures=pictures), new))
             except discord.HTTPException as error:
                 if pictures and error.code in FILTERED:
                     raise PictureRefused("Discord's content filter blocked the picture here.") from error
@@ -85,6 +97,14 @@ class Editor:
                 # Discord sometimes refuses a file that is under the limit it gave.
                 limit = max(len(picture.file.data) for picture in pictures) // 2
         raise PictureRefused("Discord refused the picture as too large, even at an eighth of its bytes.")
+
+    def _webhook(self, reply: Reply) -> discord.Webhook | None:
+        if not (reply.token and time.time() < reply.token_expires_at - TOKEN_MARGIN):
+            return None
+        assert self._client.application_id
+        webhook = discord.Webhook.partial(self._client.application_id, reply.token, client=self._client)
+        webhook.type = discord.WebhookType.application  # or it would refuse to send privately
+        return webhook
 
     async def _fitted(self, picture: Picture, limit: int) -> Picture:
         if len(picture.file.data) <= limit:
@@ -96,6 +116,16 @@ def _closes_route(error: discord.HTTPException) -> bool:
     return error.status in (401, 403, 404) or error.code in THREAD_CLOSED | FILTERED
 
 
-def _upload(picture: Picture, spoiler: bool) -> discord.File:
-    name = f"{picture.stem}.{picture.file.extension}"
-    return discord.File(io.BytesIO(picture.file.data), name, spoiler=spoiler, description=picture.alt_text)
+def message_of(card: Card, new: bool = False) -> dict[str, Any]:
+    """The arguments that edit a message into this card, or send it as a `new` one."""
+    return {
+        "content": card.text,
+        "files" if new else "attachments": [_upload(picture) for picture in card.pictures],
+        "view": view_of(card.rows),
+        "allowed_mentions": discord.AllowedMentions.none(),
+    }
+
+
+def _upload(picture: Picture) -> discord.File:
+    name, alt_text = f"{picture.stem}.{picture.file.extension}", picture.alt_text[:LONGEST_ALT_TEXT]
+    return discord.File(io.BytesIO(picture.file.data), name, spoiler=picture.spoiler, description=alt_text)

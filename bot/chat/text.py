@@ -1,15 +1,20 @@
 """Putting values into messages."""
 
-import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import discord
+
+from bot.storage.models import Credit
+from bot.studio.names import plain
+from nst_engine.settings import DEFAULTS
 
 LONGEST_QUOTE = 80
 
 
 def quote(text: str) -> str:
     """A user's text as one short line of inline code, in which Discord renders no markup, link or mention."""
-    shown = "".join(c for c in " ".join(text.split()) if unicodedata.category(c)[0] != "C")
+    shown = plain(text)
     if len(shown) > LONGEST_QUOTE:
         shown = f"{shown[: LONGEST_QUOTE - 16]}…{shown[-15:]}"  # The end has the extension.
     # A backtick would close the quote, and some clients let a backslash escape the closing one.
@@ -25,3 +30,46 @@ def duration(seconds: float) -> str:
         step = 5 if seconds < 30 else 10
         return f"about {round(seconds / step) * step} seconds"
     return f"about {round(seconds / 60)} minutes"
+
+
+def style_line(credits: Sequence[Credit]) -> str:
+    """For a message, in which a mention shows a member's name and pings nobody."""
+
+    def named(credit: Credit) -> str:
+        return (
+            f"{quote(credit['name'])}, by <@{credit['owner_id']}>"
+            if "owner_id" in credit
+            else style_words([credit])
+        )
+
+    return " + ".join(map(named, credits)) if any(credits) else "Your own style"
+
+
+def style_words(credits: Sequence[Credit]) -> str:
+    """For places that show no markup, such as alt text and lists of choices."""
+
+    def named(credit: Credit) -> str:
+        return (
+            f"{credit['name']}, by {credit['artist']}"
+            if "artist" in credit
+            else credit.get("name", "an uploaded style")
+        )
+
+    return " + ".join(map(named, credits))
+
+
+def describe_settings(chosen: Mapping[str, Any]) -> str:
+    settings = DEFAULTS.model_dump() | dict(chosen)
+    parts = [f"Strength {settings['strength']}"]
+    parts += [
+        f"{name} {settings[name]}"
+        for name in ("brush", "colors", "seed")
+        if settings[name] != getattr(DEFAULTS, name)
+    ]
+    if len(weights := settings.get("weights", ())) > 1:
+        parts.append("weights " + " ".join(f"{weight:.3g}" for weight in weights))
+    return " · ".join(filter(None, [*parts, settings["quality"]]))
+
+
+def link(guild_id: int | None, channel_id: int, message_id: int | None) -> str:
+    return f"https://discord.com/channels/{guild_id or '@me'}/{channel_id}/{message_id}"

@@ -1,59 +1,84 @@
 """Taking in attachments: a quick look at their metadata, then the download and a real decode."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 import aiohttp
 import discord
 from yarl import URL
 
+from bot.chat.sources import Source
 from bot.chat.text import quote
+from bot.config import DISCORD_CDN
 from bot.errors import Refusal
 from bot.imaging import Imaging
+from bot.storage.models import Credit
+from bot.studio.catalog import Look
+from bot.studio.making import Photo
 from nst_engine.errors import ImageError
 from nst_engine.limits import check_dimensions
+from nst_engine.requests import Style
 
 MAX_MEGABYTES = 50
 MAX_BYTES = MAX_MEGABYTES * 2**20
 CONCURRENT_DOWNLOADS = 4
 TRIES = 3
 TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=20)
-DISCORD_ORIGINS = (URL("https://cdn.discordapp.com"), URL("https://media.discordapp.net"))
+DISCORD_ORIGINS = (
+    DISCORD_CDN,
+    *(URL(f"https://{name}.discordapp.net") for name in ("media", "images-ext-1", "images-ext-2")),
+)
 
 DOCUMENTS = ("text/", "application/pdf", "application/zip")
 RECORDINGS = ("video/", "audio/")
 
 
-def screen(attachment: discord.Attachment) -> None:
+def screen(source: Source) -> None:
     """Raises `Refusal` for what the metadata alone rules out. Most misnamed pictures pass."""
-    kind = (attachment.content_type or "").partition(";")[0]
-    with _naming(attachment):
-        _check_size(attachment.size)
-        if kind.startswith(RECORDINGS) or (kind.startswith(DOCUMENTS) and not attachment.width):
+    kind = source.content_type
+    with _naming(source):
+        if source.size is not None:
+            _check_size(source.size)
+        if kind.startswith(RECORDINGS) or (kind.startswith(DOCUMENTS) and not source.width):
             raise ImageError(f"is not an image: Discord says it is {quote(kind)}")
-        if attachment.width and attachment.height:
-            check_dimensions(attachment.width, attachment.height)
+        if source.width and source.height:
+            check_dimensions(source.width, source.height)
+
+
+def screened(attachment: discord.Attachment) -> Source:
+    source = Source.of(attachment.to_dict())
+    screen(source)
+    return source
 
 
 class Uploads:
-    def __init__(self, session: aiohttp.ClientSession, imaging: Imaging, api: URL) -> None:
+    def __init__(self, session: aiohttp.ClientSession, imaging: Imaging, origins: Collection[URL]) -> None:
+        """`origins` are trusted besides Discord's own."""
         self._session = session
         self._imaging = imaging
-        self._origins = {*DISCORD_ORIGINS, api.origin()}
+        self._origins = {*DISCORD_ORIGINS, *origins}
         self._slots = asyncio.Semaphore(CONCURRENT_DOWNLOADS)
 
-    async def fetch(self, attachment: discord.Attachment, shaped_like: bytes | None = None) -> bytes:
-        """The bytes of a file that the engine can use. Otherwise raises `Refusal`."""
-        with _naming(attachment):
-            url = URL(attachment.url)
-            if not url.absolute or url.origin() not in self._origins:
+    async def photo(self, source: Source, mask: Source | None = None) -> Photo:
+        data, aspect = await self._fetch(source)
+        masking = (await self._fetch(mask, shaped_like=data))[0] if mask else None
+        return Photo(data, aspect, source.spoiler or bool(mask and mask.spoiler), masking)
+
+    async def look(self, source: Source) -> Look:
+        data, _ = await self._fetch(source)
+        return Look((Style(data),), [Credit()], spoiler=source.spoiler)
+
+    async def _fetch(self, source: Source, shaped_like: bytes | None = None) -> tuple[bytes, float]:
+        """The bytes and aspect of a file that the engine can use. Otherwise raises `Refusal`."""
+        with _naming(source):
+            trusted = [url for url in map(URL, source.urls) if url.absolute and url.origin() in self._origins]
+            if not trusted:
                 raise ImageError("is not stored on Discord")
             # Held through the check, so that unchecked files cannot pile up in memory.
             async with self._slots:
-                data = await self._download(url)
-                await self._imaging.check(data, shaped_like)
-        return data
+                data = await self._download(trusted[0])
+                return data, await self._imaging.check(data, shaped_like)
 
     async def _download(self, url: URL) -> bytes:
         for attempt in range(TRIES):
@@ -79,8 +104,8 @@ def _check_size(size: int) -> None:
 
 
 @contextmanager
-def _naming(attachment: discord.Attachment) -> Iterator[None]:
+def _naming(source: Source) -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        raise Refusal(f"{quote(attachment.filename)} {error.reason}.") from error
+        raise Refusal(f"{quote(source.filename)} {error.reason}.") from error

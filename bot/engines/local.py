@@ -1,15 +1,17 @@
 """An engine in a child process on this machine."""
 
 import asyncio
+import itertools
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from bot.child import Child, ChildLost
-from bot.engines import EngineLost
-from bot.engines.protocol import Load, Stop
+from bot.engines import EngineLost, Ready
+from bot.engines.protocol import Load, Render, Stop
 from nst_engine.errors import EngineError
-from nst_engine.requests import Progress, Result, StylizeRequest
+from nst_engine.requests import Progress, Request, Result
 
 STEP_PATIENCE = 300.0  # seconds; the engine reports after every step
 
@@ -19,26 +21,33 @@ class LocalEngine:
 
     def __init__(self, device: str, weights: Path | None = None) -> None:
         self._load = Load(device, weights)
+        self._tickets = itertools.count()
+        self._answers: dict[int, deque[Any]] = {}
+        self._reading = asyncio.Lock()
 
-    async def start(self) -> str:
+    async def start(self) -> Ready:
         self._child = await Child.start("bot.engines.worker")
         self._child.send(self._load)
-        return str(await self._receive(patience=None))  # The first start downloads the weights.
+        ready: Ready = _unless_error(await self._receive(patience=None))  # The first start downloads.
+        return ready
 
     async def render(
-        self, request: StylizeRequest, on_progress: Callable[[Progress], None], stop: asyncio.Event
+        self, request: Request, on_progress: Callable[[Progress], None], stop: asyncio.Event
     ) -> Result:
         async def pass_on_stop() -> None:
             await stop.wait()
-            self._child.send(Stop())
+            self._child.send(Stop(ticket))
 
-        self._child.send(request)
+        ticket = next(self._tickets)
+        self._answers[ticket] = deque()
+        self._child.send(Render(ticket, request))
         stopper = asyncio.create_task(pass_on_stop())
         try:
-            while not isinstance(message := await self._receive(STEP_PATIENCE), Result):
+            while not isinstance(message := await self._answer_to(ticket), Result):
                 on_progress(message)
         finally:
             stopper.cancel()
+            del self._answers[ticket]
         return message
 
     async def watch(self) -> None:
@@ -48,11 +57,24 @@ class LocalEngine:
         if hasattr(self, "_child"):
             await self._child.close()
 
+    async def _answer_to(self, ticket: int) -> Any:
+        """Renders take turns at the one pipe, and pass on what is not theirs."""
+        own = self._answers[ticket]
+        while not own:
+            async with self._reading:
+                if not own:
+                    addressee, message = await self._receive(STEP_PATIENCE)
+                    self._answers.get(addressee, deque()).append(message)
+        return _unless_error(own.popleft())
+
     async def _receive(self, patience: float | None) -> Any:
         try:
-            message = await self._child.receive(patience)
+            return await self._child.receive(patience)
         except ChildLost as error:
             raise EngineLost(*error.args) from None
-        if isinstance(message, EngineError):
-            raise message
-        return message
+
+
+def _unless_error(message: Any) -> Any:
+    if isinstance(message, EngineError):
+        raise message
+    return message

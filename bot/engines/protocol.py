@@ -3,15 +3,27 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from nst_engine.requests import Request
+
 
 @dataclass(frozen=True)
 class Load:
-    """The first message. The answer is a description of the device, or a `SetupError`."""
+    """The first message. The answer is `Ready`, or a `SetupError`."""
 
     device: str
     weights: Path | None
 
 
 @dataclass(frozen=True)
+class Render:
+    """The answers are pairs of the ticket and some `Progress`, then a `Result` or an `EngineError`."""
+
+    ticket: int
+    request: Request
+
+
+@dataclass(frozen=True)
 class Stop:
-    """Cancel the request sent last. If that has already ended, nothing happens."""
+    """Cancel a request. If it has already ended, nothing happens."""
+
+    ticket: int

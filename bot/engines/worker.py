@@ -3,36 +3,67 @@
 import queue
 import sys
 import threading
-from functools import partial
-from typing import Any
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
 from bot.child import Parent
-from bot.engines.protocol import Stop
+from bot.engines import Ready
+from bot.engines.protocol import Render, Stop
+from nst_engine.cost import plain_steps
 from nst_engine.errors import Cancelled, EngineError, SetupError
-from nst_engine.requests import Progress
+from nst_engine.presets import DEFAULT_PRESET, SAMPLE_PHOTO
+from nst_engine.requests import Progress, Style, StylizeRequest
+from nst_engine.settings import Quality, Settings
+
+if TYPE_CHECKING:
+    from nst_engine.engine import Engine
 
 
 class Inbox:
-    """Pairs each message with an event of its own, so that a late `Stop` cannot reach the next request."""
-
     def __init__(self) -> None:
-        self.messages: queue.SimpleQueue[tuple[Any, threading.Event]] = queue.SimpleQueue()
-        self._stop = threading.Event()
+        self.messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.wanted: set[int] = set()  # the tickets of requests that have neither ended nor been stopped
 
     def put(self, message: object) -> None:
         if isinstance(message, Stop):
-            self._stop.set()
-        else:
-            self._stop = threading.Event()
-            self.messages.put((message, self._stop))
+            self.wanted.discard(message.ticket)
+            return
+        if isinstance(message, Render):
+            self.wanted.add(message.ticket)
+        self.messages.put(message)
 
 
-def report(parent: Parent, stop: threading.Event, progress: Progress) -> None:
-    if stop.is_set():
-        raise Cancelled
-    parent.send(progress)
+def serve(engine: "Engine", parent: Parent, inbox: Inbox, order: Render) -> None:
+    """A request that comes meanwhile is served from inside this one, whose state so waits in memory."""
+    lent = 0.0
+
+    def report(progress: Progress) -> None:
+        nonlocal lent
+        while not inbox.messages.empty():
+            started = time.perf_counter()
+            serve(engine, parent, inbox, inbox.messages.get())
+            lent += time.perf_counter() - started
+        if order.ticket not in inbox.wanted:
+            raise Cancelled
+        parent.send((order.ticket, progress))
+
+    try:
+        result = engine.render(order.request, report, previews=True)
+        parent.send((order.ticket, replace(result, seconds=result.seconds - lent)))
+    except EngineError as error:
+        parent.send((order.ticket, error))
+    inbox.wanted.discard(order.ticket)
+
+
+def measure(engine: "Engine") -> Ready:
+    """Twice on a GPU, whose first picture of each shape is slow."""
+    styles, settings = (Style(DEFAULT_PRESET.path.read_bytes()),), Settings(quality=Quality.DRAFT, size=256)
+    trial = StylizeRequest(SAMPLE_PHOTO.read_bytes(), styles, settings)
+    *_, result = (engine.render(trial) for _ in range(1 + engine.device.is_gpu))
+    return Ready(str(engine.device), result.seconds / plain_steps(trial, result.height / result.width))
 
 
 def main() -> None:
@@ -44,7 +75,7 @@ def main() -> None:
         process.nice(max(process.nice(), 10))
     inbox = Inbox()
     parent = Parent(inbox.put)
-    load, _ = inbox.messages.get()
+    load = inbox.messages.get()
 
     from nst_engine.engine import Engine  # slow, so the pipe is being watched by now
 
@@ -53,13 +84,9 @@ def main() -> None:
     except SetupError as error:
         parent.send(error)
         threading.Event().wait()  # until the bot has read that and ends this process
-    parent.send(str(engine.device))
+    parent.send(measure(engine))
     while True:
-        request, stop = inbox.messages.get()
-        try:
-            parent.send(engine.render(request, partial(report, parent, stop), previews=True))
-        except EngineError as error:
-            parent.send(error)
+        serve(engine, parent, inbox, inbox.messages.get())
 
 
 if __name__ == "__main__":

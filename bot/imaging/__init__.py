@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 from bot.child import Child, ChildLost
 from nst_engine.errors import ImageError
+from nst_engine.presets import Preset
 from nst_engine.requests import Encoded
 
 log = logging.getLogger(__name__)
@@ -23,9 +25,30 @@ class Imaging:
             self._child = await Child.start("bot.imaging.worker")
         return self._child
 
-    async def check(self, data: bytes, shaped_like: bytes | None = None) -> None:
-        """Raises `ImageError` unless the engine will be able to use this file, and lay it over the other."""
-        await self._call("check", data, shaped_like)
+    async def check(self, data: bytes, shaped_like: bytes | None = None) -> float:
+        """The picture's short side over its long one.
+
+        Raises `ImageError` unless the engine will be able to use this file, and lay it over the other.
+        """
+        return float(await self._call("check", data, shaped_like))
+
+    async def rank_presets(self, photo: bytes) -> list[Preset]:
+        """The built-in paintings, with those that suit the photo first."""
+        return list(await self._call("rank", photo))
+
+    async def grid(self, cells: Sequence[tuple[str, bytes | None]], columns: int) -> Encoded:
+        """Small pictures with ASCII captions."""
+        page: Encoded = await self._call("grid", cells, columns)
+        return page
+
+    async def showcase(self, picture: bytes, photo: bytes | None) -> Encoded:
+        """A picture at a size to post, with no metadata, and beside its photo if that is given."""
+        page: Encoded = await self._call("showcase", picture, photo)
+        return page
+
+    async def extension(self, data: bytes) -> str:
+        """The usual one for a file that has passed `check`."""
+        return str(await self._call("extension", data[:32]))
 
     async def shrink(self, data: bytes, limit: int) -> Encoded:
         """The picture in at most `limit` bytes."""

@@ -1,28 +1,54 @@
 """The image process."""
 
 import queue
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from bot.child import Parent
+from nst_engine import matching
 from nst_engine.errors import ImageError
-from nst_engine.images import encode, fit, load_image, resize
+from nst_engine.images import encode, fit, format_of, load_image, open_own, resize
 from nst_engine.inputs import load_mask
+from nst_engine.presets import Preset
 from nst_engine.requests import Encoded
 from nst_engine.schedule import FINEST
 from nst_engine.settings import SIZE
+from nst_engine.sheets import THUMBNAIL_SIZE, sheet
+
+SHOWCASE_SIZE = 1024
 
 
-def check(data: bytes, shaped_like: bytes | None) -> None:
-    if shaped_like:
-        load_mask(data, load_image(shaped_like, FINEST))
-    else:
-        load_image(data, SIZE.low)
+def check(data: bytes, shaped_like: bytes | None) -> float:
+    image = load_mask(data, load_image(shaped_like, FINEST)) if shaped_like else load_image(data, SIZE.low)
+    assert image
+    return min(image.size) / max(image.size)
+
+
+def rank(photo: bytes) -> list[Preset]:
+    return matching.rank_presets(load_image(photo, matching.SIZE))
+
+
+def grid(cells: Sequence[tuple[str, bytes | None]], columns: int) -> Encoded:
+    pictures = [(caption, open_own(data) if data else None) for caption, data in cells]
+    return encode(sheet(pictures, columns, (THUMBNAIL_SIZE, THUMBNAIL_SIZE * 3 // 4)), "jpg", quality=85)
+
+
+def showcase(picture: bytes, photo: bytes | None) -> Encoded:
+    after = open_own(picture)
+    after.thumbnail((SHOWCASE_SIZE, SHOWCASE_SIZE))
+    if photo:
+        pair = [("Before", load_image(photo, max(after.size))), ("After", after)]
+        after = sheet(pair, 1 if after.width > 1.4 * after.height else 2, after.size)
+    return encode(after, "webp", quality=90)
+
+
+def extension(start: bytes) -> str:
+    return (format_of(start) or "bin").lower()
 
 
 def shrink(data: bytes, limit: int) -> Encoded:
     """Give up a little quality first, and pixels only if that is not enough."""
-    picture = load_image(data)
+    picture = open_own(data)
     smaller = encode(picture, "webp")
     side = max(picture.size)
     while len(smaller.data) > limit and side > 1:
@@ -31,7 +57,9 @@ def shrink(data: bytes, limit: int) -> Encoded:
     return smaller
 
 
-OPERATIONS: dict[str, Callable[..., object]] = {"check": check, "shrink": shrink}
+OPERATIONS: dict[str, Callable[..., object]] = {
+    each.__name__: each for each in (check, rank, grid, showcase, extension, shrink)
+}
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Feeds queued jobs to the engines, and replaces an engine that dies."""
+"""Feeds queued jobs to the engines, lets short ones through long ones, and replaces an engine that dies."""
 
 import asyncio
 import logging
@@ -9,10 +9,8 @@ from typing import ParamSpec, TypeVar
 from sqlalchemy.exc import OperationalError
 
 from bot.engines import Engine, EngineLost
-from bot.jobs.kinds import REQUEST_BUILDERS
-from bot.jobs.queue import Queue
-from bot.storage.files import FileStore
-from bot.storage.models import Job, State
+from bot.jobs.queue import SHORT, Queue
+from bot.storage.models import ACTIVE, Job, State
 from bot.waiting import first_of, growing_pauses
 from nst_engine.errors import Cancelled, EngineError, SetupError
 from nst_engine.requests import Encoded, Progress
@@ -20,6 +18,7 @@ from nst_engine.requests import Encoded, Progress
 log = logging.getLogger(__name__)
 
 LONGEST_PAUSE = 300.0  # seconds between tries
+LONGEST_STINT = 4.0  # plain steps that a long job gets after giving way, so that it cannot be starved
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -32,19 +31,25 @@ class Run:
     fraction: float = 0.0
     preview: Encoded | None = None
     stop: asyncio.Event = field(default_factory=asyncio.Event)
+    begun: asyncio.Event = field(default_factory=asyncio.Event)
 
     def update(self, progress: Progress) -> None:
+        self.begun.set()
         self.fraction = progress.fraction
         self.preview = progress.preview or self.preview
 
 
+def gives_way(job: Job, run: Run | None) -> bool:
+    return job.cost * (1 - (run.fraction if run else 0)) > SHORT
+
+
 class Dispatcher:
-    def __init__(self, queue: Queue, files: FileStore, engines: Sequence[Engine]) -> None:
+    def __init__(self, queue: Queue, engines: Sequence[Engine]) -> None:
         self._queue = queue
-        self._files = files
         self._wake = {engine: asyncio.Event() for engine in engines}
         self.runs: dict[int, Run] = {}
         self.ready_engines = 0
+        self._busy_engines = 0
         queue.listen(self._on_change)
 
     async def run(self) -> None:
@@ -52,7 +57,7 @@ class Dispatcher:
         await first_of(*map(self._keep_running, self._wake))
 
     def _on_change(self, job: Job) -> None:
-        if job.state is State.QUEUED:
+        if job.state in ACTIVE:
             for wake in self._wake.values():
                 wake.set()
         elif job.state is State.CANCELLED and job.id in self.runs:
@@ -62,7 +67,9 @@ class Dispatcher:
         pauses = growing_pauses(LONGEST_PAUSE)
         while True:
             try:
-                log.info("The engine is ready on %s.", await engine.start())
+                ready = await engine.start()
+                self._queue.speed.started(ready.pace)
+                log.info("The engine is ready on %s.", ready.device)
                 pauses = growing_pauses(LONGEST_PAUSE)
                 await self._feed(engine)
             except (SetupError, OSError) as error:
@@ -79,21 +86,47 @@ class Dispatcher:
             while True:
                 self._wake[engine].clear()
                 if job := await _persist(self._queue.claim):
-                    await self._render(engine, job)
+                    await self._see_through(engine, job)
                 else:
                     await first_of(self._wake[engine].wait(), engine.watch())
         finally:
             self.ready_engines -= 1
 
-    async def _render(self, engine: Engine, job: Job) -> None:
-        run = self.runs[job.id] = Run()  # before any await, so that no cancellation slips past
+    async def _see_through(self, engine: Engine, job: Job) -> None:
+        run, wake = Run(), self._wake[engine]
+        rendering = asyncio.create_task(self._render(engine, job, run))
+        self._busy_engines += 1
         try:
-            inputs = {file.name: await self._files.get(file.digest) for file in job.inputs}
-            result = await engine.render(
-                REQUEST_BUILDERS[job.kind](job.settings, inputs), run.update, run.stop
-            )
+            await first_of(run.begun.wait(), asyncio.wait([rendering]))
+            while gives_way(job, run) and not rendering.done():
+                wake.clear()
+                no_other = self._busy_engines >= self.ready_engines
+                if no_other and (short := await _persist(self._queue.claim, passing=True)):
+                    await self._render(engine, short, Run())
+                    await asyncio.wait(
+                        [rendering], timeout=min(short.cost, LONGEST_STINT) * self._queue.speed.pace
+                    )
+                else:
+                    await first_of(wake.wait(), asyncio.wait([rendering]))
+            await rendering
+        except EngineLost:
+            await rendering  # It was lost too, and has to be put back in line.
+            raise
+        finally:
+            self._busy_engines -= 1
+            rendering.cancel()
+            await asyncio.gather(rendering, return_exceptions=True)
+
+    async def _render(self, engine: Engine, job: Job, run: Run) -> None:
+        self.runs[job.id] = run
+        try:
+            current = await self._queue.get(job.id)  # in case it was cancelled before it was in `runs`
+            if not (current and current.state is State.RUNNING):
+                return
+            result = await engine.render(await self._queue.request_of(job), run.update, run.stop)
         except Cancelled:
             log.info("Job %d was cancelled.", job.id)
+            await _persist(self._queue.charge, job, job.expected * run.fraction)
         except EngineLost:
             await _persist(self._queue.requeue, job.id)
             raise
@@ -104,7 +137,10 @@ class Dispatcher:
             log.error("Job %d failed, as its files cannot be read: %s", job.id, error)
             await _persist(self._queue.fail, job.id, "Its files are no longer on the host's disk.")
         else:
-            await _persist(self._queue.finish, job.id, {"picture": result.picture}, result.seconds)
+            await _persist(
+                self._queue.finish, job.id, {"picture": result.picture, **result.extras}, result.seconds
+            )
+            await _persist(self._queue.charge, job, result.seconds)
             log.info("Job %d took %.1f s.", job.id, result.seconds)
         finally:
             if self.runs.get(job.id) is run:  # Another engine may have taken it over already.

@@ -1,20 +1,14 @@
-"""Places in line and expected waits, from how long this machine's recent jobs took."""
+"""Places in line and expected waits."""
 
 import asyncio
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
 
-from bot.jobs.dispatcher import Dispatcher
+from bot.jobs.dispatcher import LONGEST_STINT, Dispatcher, gives_way
 from bot.jobs.queue import Queue
 from bot.storage.models import Job, State
 from nst_engine.requests import Encoded
-from nst_engine.settings import Quality
-
-# A small CPU server's seconds. They stand until a job has been timed, and give the ratios between tiers.
-UNMEASURED = {Quality.DRAFT: 2.0, Quality.STANDARD: 10.0, Quality.BEST: 50.0}
-RECENT_JOBS = 20
 
 
 @dataclass(frozen=True)
@@ -27,13 +21,6 @@ class Outlook:
     preview: Encoded | None = None
 
 
-def expected_seconds(quality: Quality, recent: Sequence[Job]) -> float:
-    """Going by recent jobs of this quality, or failing that by those of the others."""
-    alike = [job for job in recent if job.settings["quality"] == quality] or recent
-    paces = [job.seconds / UNMEASURED[job.settings["quality"]] for job in alike if job.seconds]
-    return UNMEASURED[quality] * median(paces or [1.0])
-
-
 class Forecast:
     """Every waiting job's card asks every few seconds, so the rows are read only after a change."""
 
@@ -41,25 +28,37 @@ class Forecast:
         self._queue = queue
         self._dispatcher = dispatcher
         self._active: Sequence[Job] = ()
-        self._seconds: dict[Quality, float] = {}
         self._stale = True
         self._reading = asyncio.Lock()
         queue.listen(self._on_change)
 
     async def outlook(self, job_id: int) -> Outlook | None:
         """None if the job has ended."""
+        return next((outlook for job, outlook in await self.line() if job.id == job_id), None)
+
+    async def line(self) -> list[tuple[Job, Outlook]]:
+        """In the order of finishing. Short jobs pass long ones, which have a stint after each."""
         await self._refresh()
-        engines = self._dispatcher.ready_engines
-        free_at, place = [0.0] * max(engines, 1), 0
-        for job in sorted(self._active, key=lambda job: job.state is State.QUEUED):
-            run = self._dispatcher.runs.get(job.id)
-            fraction = run.fraction if run else 0.0
-            place += job.state is State.QUEUED
-            finish = free_at[0] + self._seconds[job.settings["quality"]] * (1 - fraction)
+        engines, runs, speed = self._dispatcher.ready_engines, self._dispatcher.runs, self._queue.speed
+        long = {job.id for job in self._active if gives_way(job, runs.get(job.id))}
+
+        def order(job: Job) -> tuple[bool, bool, float, int]:
+            queued = job.state is State.QUEUED
+            ahead = (job.passes and bool(long)) if queued else job.id not in long
+            return not ahead, queued, job.turn, job.id
+
+        free_at, place, stints, line = [0.0] * max(engines, 1), 0, 0.0, []
+        for job in sorted(self._active, key=order):
+            run, queued = runs.get(job.id), job.state is State.QUEUED
+            fraction, preview = (run.fraction, run.preview) if run else (0.0, None)
+            finish = free_at[0] + speed.seconds(job) * (1 - fraction)
             heapq.heapreplace(free_at, finish)
-            if job.id == job_id:
-                return Outlook(place, finish if engines else None, fraction, run.preview if run else None)
-        return None
+            if long and job.passes:
+                finish += stints
+                stints += min(job.cost, LONGEST_STINT) * speed.pace / len(free_at)
+            place += queued
+            line.append((job, Outlook(place * queued, finish if engines else None, fraction, preview)))
+        return line
 
     def _on_change(self, _: Job) -> None:
         self._stale = True
@@ -70,8 +69,6 @@ class Forecast:
                 self._stale = False
                 try:
                     self._active = await self._queue.active()
-                    recent = await self._queue.recently_done(RECENT_JOBS)
                 except BaseException:
                     self._stale = True
                     raise
-                self._seconds = {quality: expected_seconds(quality, recent) for quality in Quality}

@@ -1,30 +1,41 @@
 """The kinds of job: how each one's request is kept as a row's settings and named input files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from enum import StrEnum
 from typing import Any
 
-from nst_engine.requests import Style, StylizeRequest
+from nst_engine.requests import DraftsRequest, EnlargeRequest, Request, Style, StylizeRequest
 from nst_engine.settings import Settings
 
-STYLIZE = "stylize"
+
+class Kind(StrEnum):
+    STYLIZE = "stylize"
+    DRAFTS = "drafts"
+    ENLARGE = "enlarge"
+    SWATCH = "swatch"
 
 
-def stylize_job(request: StylizeRequest) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The settings and input files to store."""
-    settings = request.settings.model_dump(mode="json") | {
-        "weights": [style.weight for style in request.styles]
-    }
-    inputs = {f"style{number}": style.image for number, style in enumerate(request.styles, start=1)}
-    return settings, inputs | {"photo": request.photo} | ({"mask": request.mask} if request.mask else {})
-
-
-def _stylize(stored: Mapping[str, Any], inputs: Mapping[str, bytes]) -> StylizeRequest:
-    settings = dict(stored)
-    weights = enumerate(settings.pop("weights"), start=1)
-    styles = tuple(Style(inputs[f"style{number}"], weight) for number, weight in weights)
-    return StylizeRequest(inputs["photo"], styles, Settings(**settings), mask=inputs.get("mask"))
-
-
-REQUEST_BUILDERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, bytes]], StylizeRequest]] = {
-    STYLIZE: _stylize
+REQUEST_TYPES: dict[str, type[Request]] = {
+    Kind.STYLIZE: StylizeRequest,
+    Kind.DRAFTS: DraftsRequest,
+    Kind.ENLARGE: EnlargeRequest,
+    Kind.SWATCH: StylizeRequest,
 }
+
+
+def pack(request: Request) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The settings and input files to store."""
+    settings = request.settings.model_dump(mode="json")
+    settings["weights"] = [style.weight for style in request.styles]
+    settings["labels"] = [style.label for style in request.styles]
+    inputs = {f"style{number}": style.image for number, style in enumerate(request.styles, start=1)}
+    return settings, inputs | {
+        name: value for name, value in vars(request).items() if isinstance(value, bytes)
+    }
+
+
+def unpack(kind: str, stored: Mapping[str, Any], inputs: Mapping[str, bytes]) -> Request:
+    settings, files = dict(stored), dict[str, Any](inputs)
+    described = enumerate(zip(settings.pop("weights"), settings.pop("labels"), strict=True), start=1)
+    styles = tuple(Style(files.pop(f"style{number}"), *rest) for number, rest in described)
+    return REQUEST_TYPES[kind](styles=styles, settings=Settings(**settings), **files)

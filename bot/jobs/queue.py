@@ -5,38 +5,39 @@ running → queued, when the engine or the bot dies
 queued or running → cancelled
 """
 
-import asyncio
-import logging
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select, update
+from sqlalchemy import ColumnElement, ColumnExpressionArgument, Select, delete, func, select, update
+from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import joinedload, selectinload
 
-from bot.errors import Refusal
+from bot.jobs.kinds import pack, unpack
+from bot.jobs.limits import Limits, charge, check_budget, check_line
+from bot.jobs.speed import Speed
 from bot.storage.database import Database
-from bot.storage.files import FileStore
+from bot.storage.files import BATCH, FileStore, refusing_when_full
 from bot.storage.models import ACTIVE, Job, JobFile, State
-from nst_engine.requests import Encoded
+from nst_engine.cost import plain_steps
+from nst_engine.requests import Encoded, Request
 
-log = logging.getLogger(__name__)
-
-MAX_ACTIVE_PER_OWNER = 10
-MAX_ACTIVE = 200
 MAX_CRASHES = 3
+SHORT = 8.0  # plain steps. A job with more than this to go gives way to one that costs no more.
 
 
-def _whole(*conditions: ColumnElement[bool]) -> Select[Any]:
+def whole(*conditions: ColumnExpressionArgument[bool]) -> Select[Any]:
+    """Jobs with their files and replies."""
     return select(Job).where(*conditions).options(selectinload(Job.files), joinedload(Job.reply))
 
 
 class Queue:
-    def __init__(self, database: Database, files: FileStore) -> None:
+    def __init__(self, database: Database, files: FileStore, limits: Limits) -> None:
+        self.speed = Speed()
         self._database = database
         self._files = files
-        self._admitting = asyncio.Lock()
+        self._limits = limits
         self._listeners: list[Callable[[Job], None]] = []
 
     def listen(self, listener: Callable[[Job], None]) -> None:
@@ -45,65 +46,74 @@ class Queue:
 
     async def get(self, job_id: int) -> Job | None:
         async with self._database.read() as session:
-            job: Job | None = await session.scalar(_whole(Job.id == job_id))
+            job: Job | None = await session.scalar(whole(Job.id == job_id))
         return job
 
+    async def request_of(self, job: Job) -> Request:
+        inputs = {name: await self._files.get(file) for name, file in job.inputs.items()}
+        return unpack(job.kind, job.settings, inputs)
+
     async def active(self) -> Sequence[Job]:
-        """The running and queued jobs, oldest first, without their files and replies."""
+        """The running and queued jobs, without their files and replies."""
         async with self._database.read() as session:
-            return (await session.scalars(select(Job).where(Job.state.in_(ACTIVE)).order_by(Job.id))).all()
+            return (await session.scalars(select(Job).where(Job.state.in_(ACTIVE)))).all()
 
-    async def recently_done(self, count: int) -> Sequence[Job]:
-        """Newest first, without their files and replies."""
-        query = select(Job).where(Job.state == State.DONE).order_by(Job.id.desc()).limit(count)
+    async def check_room(self, owner_id: int, guild_id: int | None, daily_minutes: int) -> None:
+        """Raises `Refusal` early for a job that `submit` would refuse."""
         async with self._database.read() as session:
-            return (await session.scalars(query)).all()
+            await check_line(session, owner_id)
+            await check_budget(session, owner_id, guild_id, daily_minutes)
 
-    async def check_room(self, owner_id: int) -> None:
-        """Raises `Refusal` if another job of this owner's would pass a limit."""
-        counts = select(func.count(), func.count().filter(Job.owner_id == owner_id))
-        async with self._database.read() as session:
-            everyone, own = (await session.execute(counts.where(Job.state.in_(ACTIVE)))).one()
-        if own >= MAX_ACTIVE_PER_OWNER:
-            raise Refusal(
-                f"You have {MAX_ACTIVE_PER_OWNER} pictures in line, which is the limit. "
-                "Try again when one is finished, or cancel one."
-            )
-        if everyone >= MAX_ACTIVE:
-            raise Refusal(f"The line is full, at {MAX_ACTIVE} pictures. Try again when it has moved.")
-
-    async def submit(self, job: Job, inputs: Mapping[str, bytes]) -> None:
+    async def submit(self, job: Job, request: Request, daily_minutes: int = 0) -> None:
         """Store the input files, then the job with its reply. Once this returns, the job survives a crash."""
-        async with self._admitting:
-            await self.check_room(job.owner_id)
-            try:
-                digests = {name: await self._files.put(data) for name, data in inputs.items()}
-            except OSError as error:
-                log.error("An upload could not be stored: %s", error)
-                raise Refusal("The bot's disk cannot take your picture. Please tell its host.") from error
-            job.files = [JobFile(name=name, is_output=False, digest=digests[name]) for name in inputs]
-            job.state, job.created_at = State.QUEUED, time.time()
-            async with self._database.write() as session:
-                session.add(job)
+        job.settings, inputs = pack(request)
+        job.cost = plain_steps(request, job.aspect)
+        job.expected = self.speed.seconds(job)
+        async with self._database.write() as session:
+            await check_line(session, job.owner_id)
+            await check_budget(session, job.owner_id, job.reply.guild_id, daily_minutes)
+            await self._limits.check_storage(session, job.owner_id, sum(map(len, inputs.values())))
+            with refusing_when_full():
+                job.files = [
+                    await self._files.put(JobFile(name=name, is_output=False), data)
+                    for name, data in inputs.items()
+                ]
+            job.state, job.created_at, job.turn = (
+                State.QUEUED,
+                time.time(),
+                await _turn(session, job.owner_id),
+            )
+            # Only one at a time for each member, or a batch of drafts would hold up someone else's long job.
+            rivals = await session.scalars(
+                select(Job.owner_id).where(Job.state.in_(ACTIVE), Job.cost <= SHORT)
+            )
+            job.passes = job.cost <= SHORT and job.owner_id not in rivals.all()
+            if job.parent_id and not await session.get(Job, job.parent_id):  # deleted a moment ago
+                job.parent_id = None
+            session.add(job)
         self._announce(job)
 
-    async def claim(self) -> Job | None:
-        """Start the job that has waited longest."""
-        async with self._changing(Job.state == State.QUEUED) as job:
+    async def claim(self, passing: bool = False) -> Job | None:
+        """Start the job whose turn it is, or the first of those that may pass a long one."""
+        async with self._changing(Job.state == State.QUEUED, *([Job.passes] if passing else [])) as job:
             if job:
                 job.state = State.RUNNING
         return job
 
     async def finish(self, job_id: int, outputs: Mapping[str, Encoded], seconds: float) -> None:
         """Like `fail` and `requeue`, this does nothing to a job that was cancelled meanwhile."""
-        files = [
-            JobFile(name=name, is_output=True, digest=await self._files.put(f.data), extension=f.extension)
-            for name, f in outputs.items()
-        ]
         async with self._changing(Job.id == job_id, Job.state == State.RUNNING) as job:
             if job:
-                job.files += files
+                for name, file in outputs.items():
+                    job.files.append(await self._files.put(JobFile(name=name, is_output=True), file))
                 job.state, job.seconds = State.DONE, seconds
+        if job:
+            self.speed.finished(job, seconds)
+
+    async def charge(self, job: Job, seconds: float) -> None:
+        """Count the engine's time towards the owner's daily budget."""
+        async with self._database.write() as session:
+            await charge(session, job, seconds)
 
     async def fail(self, job_id: int, message: str) -> None:
         async with self._changing(Job.id == job_id, Job.state == State.RUNNING) as job:
@@ -130,11 +140,25 @@ class Queue:
         async with self._database.write() as session:
             await session.execute(update(Job).where(Job.state == State.RUNNING).values(state=State.QUEUED))
 
+    async def remove(self, *conditions: ColumnElement[bool]) -> int:
+        """Delete the jobs that meet the conditions and have ended, and any files that only they held."""
+        removed = 0
+        while True:
+            async with self._database.write() as session:
+                chosen = select(Job.id).where(Job.finished_at.is_not(None), *conditions).limit(BATCH)
+                ids = (await session.scalars(chosen)).all()
+                digests = set(await session.scalars(select(JobFile.digest).where(JobFile.job_id.in_(ids))))
+                await session.execute(delete(Job).where(Job.id.in_(ids)))
+            await self._files.release(digests)
+            removed += len(ids)
+            if len(ids) < BATCH:
+                return removed
+
     @asynccontextmanager
-    async def _changing(self, *conditions: ColumnElement[bool]) -> AsyncIterator[Job | None]:
-        """The oldest job that meets the conditions, in a transaction."""
+    async def _changing(self, *conditions: ColumnExpressionArgument[bool]) -> AsyncIterator[Job | None]:
+        """The first job in turn that meets the conditions, in a transaction."""
         async with self._database.write() as session:
-            job: Job | None = await session.scalar(_whole(*conditions).order_by(Job.id).limit(1))
+            job: Job | None = await session.scalar(whole(*conditions).order_by(Job.turn, Job.id).limit(1))
             yield job
             if job and job.state not in ACTIVE:
                 job.finished_at = time.time()
@@ -144,3 +168,14 @@ class Queue:
     def _announce(self, job: Job) -> None:
         for listener in self._listeners:
             listener(job)
+
+
+async def _turn(session: AsyncSession, owner_id: int) -> float:
+    """Start-time fair queueing: a job starts from the line's present turn, or where its owner's last ends.
+
+    An empty line's present turn is the clock, so time that was used long ago is forgotten.
+    """
+    present = await session.scalar(select(func.min(Job.turn)).where(Job.state.in_(ACTIVE))) or time.time()
+    counted = (Job.owner_id == owner_id, Job.state != State.CANCELLED)
+    last = await session.scalar(select(Job).where(*counted).order_by(Job.id.desc()).limit(1))
+    return max(present, last.turn + (last.seconds or last.expected)) if last else present

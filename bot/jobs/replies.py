@@ -23,6 +23,12 @@ class Replies:
         """A new token has come, so the message can be brought up to date whatever happened before."""
         await self._update(Reply.job_id == job_id, token=token, token_expires_at=expires_at, pending=True)
 
+    async def mark_mentioned(self, job_id: int) -> None:
+        await self._update(Reply.job_id == job_id, mentioned=True)
+
+    async def erase_dead_tokens(self) -> None:
+        await self._update((Reply.pending == True) & (Reply.token_expires_at < time.time()), token=None)  # noqa: E712
+
     async def drop_token(self, reply: Reply) -> None:
         await self._update(_unchanged(reply), token=None)
 

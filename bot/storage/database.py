@@ -55,7 +55,12 @@ async def _engine(path: Path, foreign_keys: bool) -> AsyncIterator[AsyncEngine]:
         # Left to itself, the driver runs DDL outside transactions, and a migration could stop halfway.
         connection.isolation_level = None
         cursor = connection.cursor()
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", f"foreign_keys={foreign_keys:d}"):
+        for pragma in (
+            "journal_mode=WAL",
+            "synchronous=FULL",
+            "secure_delete=ON",
+            f"foreign_keys={foreign_keys:d}",
+        ):
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
 

@@ -1,9 +1,9 @@
 """The tables. A change here needs a migration. Times are seconds since the Unix epoch."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypedDict
 
-from sqlalchemy import JSON, BigInteger, Double, Enum, ForeignKey, Index, MetaData
+from sqlalchemy import JSON, BigInteger, Double, Enum, ForeignKey, Index, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
@@ -31,49 +31,76 @@ class State(StrEnum):
 ACTIVE = (State.QUEUED, State.RUNNING)
 
 
+class Credit(TypedDict, total=False):
+    """Where one of a picture's styles came from, as it was then. An uploaded style has no fields."""
+
+    name: str
+    ref: str  # see `bot.studio.catalog`
+    artist: str  # of a built-in painting
+    owner_id: int  # of a member's preset
+
+
 class Job(Base):
     """One request to the engine. Whether its owner has seen the outcome is a fact of its `reply`."""
 
     __tablename__ = "jobs"
-    __table_args__ = (Index("ix_jobs_state", "state", "id"), {"sqlite_autoincrement": True})
+    __table_args__ = (Index("ix_jobs_state", "state", "turn"), {"sqlite_autoincrement": True})
 
     id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[str]
     settings: Mapped[dict[str, Any]] = mapped_column(JSON)
-    style_label: Mapped[str | None]  # the preset's title and artist as they were; None for an uploaded style
+    credits: Mapped[list[Credit]] = mapped_column(JSON)
+    aspect: Mapped[float]  # the photo's short side over its long one
     owner_id: Mapped[int] = mapped_column(BigInteger, index=True)
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"), index=True)
     private: Mapped[bool]
     spoiler: Mapped[bool]
+    adult: Mapped[bool]  # it, or a job that it was made from, began in an age-restricted channel
+    home_id: Mapped[int | None] = mapped_column(BigInteger)  # the first server that any of those was in
     state: Mapped[State] = mapped_column(
         Enum(State, native_enum=False, length=16, values_callable=lambda _: [s.value for s in State])
     )
+    cost: Mapped[float]  # in plain steps
+    expected: Mapped[float]  # seconds of the engine's time, as forecast when it was queued
+    turn: Mapped[float]  # the lowest goes first
+    passes: Mapped[bool]  # a long job gives way to it
     crashes: Mapped[int] = mapped_column(default=0)  # engines that died while rendering it
     error: Mapped[str | None]
     seconds: Mapped[float | None]  # of the engine's time
     created_at: Mapped[float]
-    finished_at: Mapped[float | None]
+    finished_at: Mapped[float | None] = mapped_column(index=True)
 
     files: Mapped[list["JobFile"]] = relationship(lazy="raise", cascade="all, delete-orphan")
     reply: Mapped["Reply"] = relationship(lazy="raise", cascade="all, delete-orphan")
 
     @property
-    def inputs(self) -> list["JobFile"]:
-        return [file for file in self.files if not file.is_output]
+    def inputs(self) -> dict[str, "JobFile"]:
+        return {file.name: file for file in self.files if not file.is_output}
 
     @property
-    def outputs(self) -> list["JobFile"]:
-        return [file for file in self.files if file.is_output]
+    def outputs(self) -> dict[str, "JobFile"]:
+        return {file.name: file for file in self.files if file.is_output}
+
+    @property
+    def borrowed(self) -> list[Credit]:
+        """The presets of other members that it was painted with."""
+        return [credit for credit in self.credits if credit.get("owner_id", self.owner_id) != self.owner_id]
 
 
-class JobFile(Base):
+class HoldsFile:
+    """A file stays on the disk for as long as any such row names it."""
+
+    digest: Mapped[str] = mapped_column(index=True)
+    size: Mapped[int]  # in bytes
+    extension: Mapped[str | None]  # of our own pictures only: an upload's is not to be trusted
+
+
+class JobFile(HoldsFile, Base):
     __tablename__ = "job_files"
 
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
     is_output: Mapped[bool] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)  # its role, such as "photo"; never a user's text
-    digest: Mapped[str] = mapped_column(index=True)
-    extension: Mapped[str | None]  # of outputs only: an upload's own is not to be trusted
 
 
 class Reply(Base):
@@ -91,3 +118,105 @@ class Reply(Base):
     needs_token: Mapped[bool]  # the message is private, or in a channel that the bot cannot reach
     pending: Mapped[bool] = mapped_column(default=True, index=True)  # there is more to show, and a way to
     delivered_at: Mapped[float | None]  # when the job's outcome reached the message
+    mentioned: Mapped[bool] = mapped_column(default=False)  # its owner was told that it is ready
+
+
+class Usage(Base):
+    """A member's engine time in one server on one day. It outlasts the jobs, so deleting them buys none."""
+
+    __tablename__ = "usage"
+
+    user_id: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    guild_id: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    day: Mapped[int] = mapped_column(primary_key=True)  # since the epoch
+    seconds: Mapped[float]
+
+
+class Preset(Base):
+    """A member's named style, with its settings."""
+
+    __tablename__ = "presets"
+    __table_args__ = (UniqueConstraint("owner_id", "key"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    owner_id: Mapped[int] = mapped_column(BigInteger)
+    name: Mapped[str]
+    key: Mapped[str | None]  # the name without case or spacing; None until saving over that name is confirmed
+    settings: Mapped[dict[str, Any]] = mapped_column(JSON)
+    spoiler: Mapped[bool]
+    adult: Mapped[bool]
+    swatch_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"), index=True)
+    created_at: Mapped[float]
+
+    files: Mapped[list["PresetFile"]] = relationship(
+        lazy="raise", cascade="all, delete-orphan", order_by="PresetFile.position"
+    )
+
+
+class PresetFile(HoldsFile, Base):
+    __tablename__ = "preset_files"
+
+    preset_id: Mapped[int] = mapped_column(ForeignKey("presets.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    weight: Mapped[float]
+
+
+class Choice(Base):
+    """When a member last chose a preset of any kind, and whether it is their default."""
+
+    __tablename__ = "choices"
+
+    user_id: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    ref: Mapped[str] = mapped_column(primary_key=True)
+    chosen_at: Mapped[float]
+    is_default: Mapped[bool] = mapped_column(default=False)
+
+
+class Post(HoldsFile, Base):
+    """A picture or a preset that its owner has made public in one place."""
+
+    __tablename__ = "posts"
+    __table_args__ = (
+        Index("ix_posts_newest", "guild_id", "is_preset", "id"),
+        Index("ix_posts_top", "guild_id", "is_preset", "score", "id"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    owner_id: Mapped[int] = mapped_column(BigInteger, index=True)
+    guild_id: Mapped[int | None] = mapped_column(BigInteger)
+    channel_id: Mapped[int] = mapped_column(BigInteger)
+    message_id: Mapped[int | None] = mapped_column(BigInteger)  # None until it is sent
+    is_preset: Mapped[bool]
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"), index=True)
+    preset_id: Mapped[int | None] = mapped_column(ForeignKey("presets.id", ondelete="CASCADE"), index=True)
+    copyable: Mapped[bool] = mapped_column(default=False)
+    credits: Mapped[list[Credit]] = mapped_column(JSON)
+    spoiler: Mapped[bool]
+    adult: Mapped[bool]
+    score: Mapped[int] = mapped_column(default=0)  # a picture's likes, or a preset's uses by other members
+    created_at: Mapped[float]
+
+
+class Like(Base):
+    __tablename__ = "likes"
+
+    post_id: Mapped[int] = mapped_column(ForeignKey("posts.id", ondelete="CASCADE"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, index=True)
+
+
+class Report(Base):
+    __tablename__ = "reports"
+
+    post_id: Mapped[int] = mapped_column(ForeignKey("posts.id", ondelete="CASCADE"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, index=True)
+    dismissed: Mapped[bool] = mapped_column(default=False)
+
+
+class Server(Base):
+    """What a server's admins have set. One with no row has the defaults."""
+
+    __tablename__ = "servers"
+
+    id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+    rules: Mapped[dict[str, Any]] = mapped_column(JSON)

@@ -2,15 +2,18 @@ import itertools
 
 import pytest
 
-from bot.jobs.kinds import STYLIZE, stylize_job
-from bot.jobs.queue import Queue
+from bot.imaging import Imaging
+from bot.jobs.kinds import Kind
+from bot.jobs.limits import Limits
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
 from bot.storage.models import Job, Reply
+from bot.studio.assembly import Studio
 from nst_engine import Settings, Style, StylizeRequest
 from tests.pictures import sample, saved
 
 PICTURE = saved(sample((96, 64)))
+LIMITS = Limits(keep_days=30, member_megabytes=1)
 _message_ids = itertools.count(1)
 
 
@@ -21,27 +24,31 @@ async def database(tmp_path):
 
 
 @pytest.fixture
-def files(tmp_path):
-    return FileStore(tmp_path / "files")
+def files(tmp_path, database):
+    return FileStore(tmp_path / "files", database)
 
 
 @pytest.fixture
-def queue(database, files):
-    return Queue(database, files)
+async def studio(database, files):
+    studio = Studio(database, files, [], Imaging(), LIMITS)
+    yield studio
+    await studio.imaging.close()
 
 
-async def submit(queue, owner=1, photo=PICTURE, quality="draft", size=64):
-    reply = Reply(
-        channel_id=1,
-        message_id=next(_message_ids),
-        token="t",
-        token_expires_at=0,
-        size_limit=1,
-        needs_token=False,
+@pytest.fixture
+def queue(studio):
+    return studio.queue
+
+
+def new_reply(guild_id=None):
+    fixed = {"channel_id": 1, "token": "t", "token_expires_at": 0, "size_limit": 1, "needs_token": False}
+    return Reply(guild_id=guild_id, message_id=next(_message_ids), **fixed)
+
+
+async def submit(queue, owner=1, photo=PICTURE, quality="draft", size=64, daily_minutes=0):
+    flags = dict.fromkeys(("private", "spoiler", "adult"), False)
+    job = Job(kind=Kind.STYLIZE, credits=[{}], aspect=2 / 3, owner_id=owner, reply=new_reply(1), **flags)
+    await queue.submit(
+        job, StylizeRequest(photo, (Style(PICTURE),), Settings(quality=quality, size=size)), daily_minutes
     )
-    settings, inputs = stylize_job(
-        StylizeRequest(photo, (Style(PICTURE),), Settings(quality=quality, size=size))
-    )
-    job = Job(kind=STYLIZE, settings=settings, owner_id=owner, private=False, spoiler=False, reply=reply)
-    await queue.submit(job, inputs)
     return job.id

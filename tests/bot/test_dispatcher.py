@@ -15,6 +15,7 @@ from bot.storage.models import ACTIVE, State
 from nst_engine import Cancelled, Settings, Style, StylizeRequest
 from tests.bot.conftest import PICTURE, submit
 from tests.bot.test_queue import OUTPUTS
+from tests.host import eventually
 
 
 @pytest.fixture
@@ -25,9 +26,10 @@ async def engine(weights):
 
 
 @pytest.fixture
-async def dispatching(queue, files, engine):
-    task = asyncio.create_task(Dispatcher(queue, files, [engine]).run())
-    yield
+async def dispatching(queue, engine):
+    dispatcher = Dispatcher(queue, [engine])
+    task = asyncio.create_task(dispatcher.run())
+    yield dispatcher
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
@@ -44,7 +46,7 @@ async def test_a_job_that_cannot_be_painted_fails_with_its_reason_and_the_next_g
     queue, tmp_path, dispatching
 ):
     lost = await submit(queue)
-    shutil.rmtree(tmp_path / "files" / (await queue.get(lost)).inputs[0].digest[:2])
+    shutil.rmtree(tmp_path / "files" / (await queue.get(lost)).inputs["photo"].digest[:2])
     assert "no longer on the host's disk" in (await outcome(queue, lost)).error
 
     junk, good = await submit(queue, photo=b"junk"), await submit(queue)
@@ -64,6 +66,37 @@ async def test_a_painted_picture_waits_out_a_full_disk(queue, files, monkeypatch
 
     assert (await outcome(queue, job_id)).outputs
     assert "No space left" in caplog.text
+
+
+@pytest.fixture
+async def midway(queue, dispatching, monkeypatch):
+    """The id of a long job that has begun."""
+    monkeypatch.setattr("bot.jobs.dispatcher.SHORT", 0.5)
+    job_id = await submit(queue, quality="standard", size=256)
+    await eventually(lambda: job_id in dispatching.runs and dispatching.runs[job_id].fraction)
+    return job_id
+
+
+async def test_a_long_job_gives_way_to_a_short_one_and_goes_on_unchanged(queue, midway):
+    short = await outcome(queue, await submit(queue, owner=2))
+
+    assert (await queue.get(midway)).state is State.RUNNING
+    long, undisturbed = [
+        await outcome(queue, each) for each in (midway, await submit(queue, quality="standard", size=256))
+    ]
+    assert short.state is State.DONE
+    assert long.outputs["picture"].digest == undisturbed.outputs["picture"].digest
+
+
+async def test_both_jobs_survive_an_engine_that_dies_while_one_gives_way(queue, dispatching, midway):
+    short = await submit(queue, owner=2, size=256)
+    await eventually(lambda: short in dispatching.runs and dispatching.runs[short].fraction)
+
+    (process,) = (p for p in psutil.Process().children() if "bot.engines.worker" in p.cmdline())
+    process.kill()
+
+    jobs = [await outcome(queue, each) for each in (short, midway)]
+    assert [(job.state, job.crashes) for job in jobs] == [(State.DONE, 1)] * 2
 
 
 async def test_an_engine_stops_within_a_step_and_is_given_up_on_if_it_hangs(engine, monkeypatch):
@@ -89,8 +122,8 @@ async def test_an_engine_stops_within_a_step_and_is_given_up_on_if_it_hangs(engi
 
 
 @pytest.mark.parametrize(("engines", "waits"), [(0, [None] * 3), (1, [25, 125, 225]), (2, [25, 100, 125])])
-async def test_waits_follow_from_measured_times_and_the_jobs_ahead(queue, files, engines, waits):
-    dispatcher = Dispatcher(queue, files, [])
+async def test_waits_follow_from_measured_times_and_the_jobs_ahead(queue, engines, waits):
+    dispatcher = Dispatcher(queue, [])
     forecast = Forecast(queue, dispatcher)
     timed, *ids = [await submit(queue) for _ in range(4)]
     await queue.claim()

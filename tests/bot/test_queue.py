@@ -7,13 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.errors import Refusal
-from bot.jobs.queue import MAX_ACTIVE_PER_OWNER, MAX_CRASHES, Queue
+from bot.jobs.limits import MAX_ACTIVE_PER_OWNER
+from bot.jobs.queue import MAX_CRASHES, Queue
 from bot.jobs.replies import Replies
+from bot.jobs.speed import Speed
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
 from bot.storage.models import ACTIVE, State
+from nst_engine import Quality
 from nst_engine.requests import Encoded
-from tests.bot.conftest import submit
+from tests.bot.conftest import LIMITS, submit
 
 OUTPUTS = {"picture": Encoded(b"pixels", "png")}
 
@@ -34,7 +37,7 @@ async def test_requests_sent_at_once_cannot_pass_the_limit(queue):
 
 
 async def test_a_full_line_refuses_everyone(queue, monkeypatch):
-    monkeypatch.setattr("bot.jobs.queue.MAX_ACTIVE", 2)
+    monkeypatch.setattr("bot.jobs.limits.MAX_ACTIVE", 2)
     await submit(queue, owner=1)
     await submit(queue, owner=2)
 
@@ -72,6 +75,69 @@ async def test_a_new_token_is_not_erased_by_a_failure_of_the_old_one(queue, data
     assert await replies.pending() == [job.id]
 
 
+async def order_of_service(queue):
+    owners = []
+    while job := await queue.claim():
+        owners.append(job.owner_id)
+        await queue.finish(job.id, OUTPUTS, job.expected)
+    return owners
+
+
+async def test_ten_jobs_delay_another_members_first_by_one_and_cannot_all_pass_it(queue):
+    drafts = [await submit(queue, owner=1) for _ in range(10)]
+    await submit(queue, owner=2, quality="best", size=512)
+
+    assert [(await queue.get(job_id)).passes for job_id in drafts] == [True] + [False] * 9
+    assert await order_of_service(queue) == [1, 2] + [1] * 9
+
+
+async def test_turns_go_by_the_engines_time_and_not_by_the_number_of_jobs(queue):
+    for _ in range(2):
+        await submit(queue, owner=1, quality="best", size=512)
+    for _ in range(10):
+        await submit(queue, owner=2, quality="standard", size=512)
+
+    owners = await order_of_service(queue)
+
+    assert owners[0] == 1
+    assert owners.index(1, 1) in (6, 7)  # `best` takes five times as long, or a little over.
+
+
+async def test_a_budget_counts_jobs_in_line_and_is_not_freed_by_deleting_them(queue):
+    first = await submit(queue, quality="best", size=1024, daily_minutes=1)
+    with pytest.raises(Refusal, match=r"limits to 1 min each. It starts again <t:\d+:R>"):
+        await submit(queue, daily_minutes=1)
+
+    await queue.charge(await queue.claim(), 61)
+    await queue.finish(first, OUTPUTS, 61)
+    assert await queue.remove() == 1
+
+    with pytest.raises(Refusal, match="limits to 1 min"):
+        await submit(queue, daily_minutes=1)
+    assert await submit(queue, owner=2, daily_minutes=1)
+
+
+async def test_storage_is_limited_for_each_member_until_they_delete_something(queue):
+    first = await submit(queue, photo=bytes(600_000))
+    await queue.cancel(first, 1)
+
+    with pytest.raises(Refusal, match=r"limit of 1 MB .* expires <t:\d+:R>"):
+        await submit(queue, photo=bytes(500_000))
+    assert await submit(queue, photo=bytes(500_000), owner=2)
+    await queue.remove()
+    assert await submit(queue, photo=bytes(500_000))
+
+
+@pytest.mark.parametrize(
+    ("pace", "sizes"), [(0.01, [512, 1024]), (0.45, [384, 768]), (0.8, [384, 512]), (20, [384, 384])]
+)
+def test_sizes_follow_the_machines_speed(pace, sizes):
+    speed = Speed()
+    speed.started(pace)
+
+    assert [speed.size(quality) for quality in (Quality.DRAFT, Quality.STANDARD)] == sizes
+
+
 MOVES = {  # what each move does to a job in each state; otherwise it does nothing
     "claim": {State.QUEUED: State.RUNNING},
     "finish": {State.RUNNING: State.DONE},
@@ -86,7 +152,7 @@ MOVES = {  # what each move does to a job in each state; otherwise it does nothi
 def test_a_job_follows_its_state_diagram_whatever_the_order_of_events(moves):
     async def play(folder):
         async with open_database(folder / "impasto.db") as database:
-            queue = Queue(database, FileStore(folder / "files"))
+            queue = Queue(database, FileStore(folder / "files", database), LIMITS)
             job_id, expected = await submit(queue), State.QUEUED
             actions = {
                 "claim": queue.claim,

@@ -9,7 +9,7 @@ from sqlalchemy import text
 
 from bot.errors import StartupError
 from bot.storage.database import migrations_folder, open_database
-from bot.storage.models import Base
+from bot.storage.models import Base, JobFile
 from tests.bot.conftest import submit
 
 
@@ -77,6 +77,8 @@ async def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
 async def test_the_same_bytes_are_stored_once_under_their_hash(files, tmp_path):
     digest = hashlib.sha256(b"pixels").hexdigest()
 
-    assert [await files.put(b"pixels"), await files.put(b"pixels")] == [digest, digest]
+    first, second = [await files.put(JobFile(), b"pixels") for _ in range(2)]
+
+    assert first.digest == second.digest == digest
     assert [path.name for path in (tmp_path / "files").rglob("*") if path.is_file()] == [digest]
-    assert await files.get(digest) == b"pixels"
+    assert await files.get(first) == b"pixels"

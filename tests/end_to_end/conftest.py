@@ -20,11 +20,12 @@ async def running(tmp_path_factory, weights):
         yield host
 
 
-@pytest.fixture
-def discord(running):
-    """The shared bot's Discord, with a channel that nobody has posted in."""
+@pytest_asyncio.fixture(loop_scope="module")
+async def discord(running):
+    """The shared bot's Discord, in a server and with members that it has never seen."""
     discord = running.discord
-    discord.channel = discord.add_channel()
+    discord.forget_users()
+    await discord.move_server()
     discord.upload_limit = discord.advertised_limit = 10 * 2**20
     discord.events.clear()
     yield discord

@@ -1,14 +1,25 @@
+from contextlib import suppress
+
+import psutil
 import pytest
 
 from tests.end_to_end.steps import (
+    PHOTO,
     STRIP,
+    answer,
     cancel,
     carries_result,
     endless_job,
     finished,
     longer_job,
+    picture,
     quick_job,
+    refusal,
+    save_preset,
     says,
+    share,
+    shows,
+    turn,
 )
 from tests.host import eventually, has_ended
 
@@ -17,13 +28,18 @@ async def test_jobs_outlive_a_killed_bot_and_arrive_once_but_its_children_do_not
     discord = host.discord
     alice, bob = discord.user("alice"), discord.user("bob")
     await host.start()
-    running = await longer_job(alice)
+    await host.logs("The engine is ready")
+    host.children("engines")[0].suspend()
+    running = await (await quick_job(alice)).until(says("Painting"))
     waiting = await (await quick_job(bob, private=True)).until(says("in line"))
     unwanted = await (await quick_job(bob, quality="best")).until(says("in line"))
     children = host.children()
     assert len(children) == 2
 
     await host.kill()
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.resume()
     await eventually(lambda: all(map(has_ended, children)), timeout=10)
     discord.events.clear()
     await host.start()
@@ -83,7 +99,7 @@ async def test_a_polite_stop_stores_or_refuses_what_was_acknowledged_and_leaves_
     await host.start()
     await endless_job(alice)
     download = host.discord.hold("download")
-    await quick_job(alice)
+    await quick_job(alice, quality="best", image=PHOTO)
     await download.reached()
     stuck = host.discord.hold("download")
     too_slow = await alice.slash("stylize", image=STRIP)
@@ -98,3 +114,24 @@ async def test_a_polite_stop_stores_or_refuses_what_was_acknowledged_and_leaves_
     assert all(map(has_ended, children))
     assert "send it again" in (await too_slow.followup()).text
     assert host.query("SELECT state, crashes FROM jobs") == [("running", 0), ("queued", 0)]
+
+
+async def test_buttons_open_forms_questions_and_settings_work_after_a_restart(host):
+    discord = host.discord
+    alice, bob = discord.user("alice"), discord.user("bob")
+    await host.start()
+    result = await picture(alice)
+    post, opening = await share(alice, result), await alice.click(result, "Tweak")
+    await save_preset(alice, "Mine")
+    question = await answer(alice, "preset save", name="mine", style=STRIP)
+    await answer(discord.user("admin", manage_guild=True), "setup", block=bob)
+
+    await host.kill()
+    discord.expire_tokens()
+    await host.start()
+
+    assert "Strength 20" in (await (await alice.submit(opening, strength="20")).message.until(finished)).text
+    assert "Like · 1" in (await turn(alice, post, "Like")).buttons
+    assert "blocked you" in await refusal(await bob.click(post, "Like · 1"))
+    await alice.click(question, "Replace it")
+    await question.until(shows("swatch"))

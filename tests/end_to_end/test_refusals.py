@@ -2,7 +2,7 @@ import pytest
 from discord import Permissions
 from PIL import Image
 
-from tests.end_to_end.steps import PHOTO, STRIP, cancel, endless_job, finished, quick_job, says
+from tests.end_to_end.steps import PHOTO, STRIP, cancel, finished, quick_job, says
 from tests.host import eventually
 from tests.pictures import saved
 from tests.standin import Discord, Upload
@@ -34,7 +34,7 @@ def no_new_job(running):
         ({"image": PHOTO, "preset": "../../etc/passwd"}, "No single preset matches"),
         ({"image": PHOTO, "preset": "poppies", "style": PHOTO, "weights": "1"}, "one number for each style"),
         ({"image": PHOTO, "weights": "@everyone"}, "one number for each style"),
-        ({"image": PHOTO, "weights": "nan"}, "Weights go from 0 to 100"),
+        ({"image": PHOTO, "preset": "poppies", "weights": "nan"}, "Weights go from 0 to 100"),
         (
             {"image": PHOTO, "preset": "poppies", "preset2": "bouquet"}
             | dict.fromkeys(("style", "style2", "style3", "style4"), PHOTO),
@@ -105,18 +105,17 @@ async def test_a_channel_without_attach_files_is_refused_before_any_work(discord
     assert "Attach Files" in message.text
 
 
-async def test_one_user_cannot_fill_the_line(discord):
+async def test_one_user_can_neither_fill_the_line_nor_hold_up_another(discord, running):
     alice, bob = discord.user("alice"), discord.user("bob")
-    messages = [await endless_job(alice)]
-    for _ in range(9):
-        messages.append(await (await quick_job(alice)).until(says("in line")))
+    with running.engine_frozen():
+        messages = [await (await quick_job(alice)).until(says("Ready in")) for _ in range(10)]
 
-    call = await alice.slash("stylize", image=STRIP)
-    others = await (await quick_job(bob)).until(says("number 10 in line"))
+        call = await alice.slash("stylize", image=STRIP)
+        others = await (await quick_job(bob)).until(says("number 1 in line"))
 
-    assert "You have 10 pictures in line" in (await call.followup()).text
-    for message in reversed(messages):
-        await cancel(alice, message)
+        assert "You have 10 pictures in line" in (await call.followup()).text
+        for message in reversed(messages):
+            await cancel(alice, message)
     await others.until(finished)
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import numpy as np
 import psutil
@@ -35,36 +36,40 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 async def test_a_photo_goes_from_the_line_through_previews_to_a_painting(discord, running):
     alice, bob = discord.user("alice"), discord.user("bob")
-    ahead = await endless_job(bob)
-    discord.events.clear()
-
-    message = (await alice.slash("stylize", image=PHOTO, preset="great-wave")).message
-    await message.until(says("number 1 in line. Ready in about"))
-    assert message.buttons == ["Cancel"]
-    assert [kind for kind, _ in discord.events if kind != "edit"] == ["callback", "download"]
-    await cancel(bob, ahead)
+    with running.engine_frozen():
+        ahead = await (await quick_job(bob)).until(says("Painting"))
+        discord.events.clear()
+        message = (await alice.slash("stylize", image=PHOTO, preset="great-wave")).message
+        await message.until(says("number 1 in line. Ready in a"))
+        assert message.buttons == ["Cancel"]
+        assert [kind for kind, _ in discord.events if kind != "edit"] == ["callback", "download"]
+        await cancel(bob, ahead)
     await message.until(previewing)
     assert message.buttons == ["Cancel"]
     await message.until(finished, timeout=180)
 
     assert bob.sees() == [ahead, message]
     assert "The Great Wave off Kanagawa, by Katsushika Hokusai" in message.text
-    assert message.buttons == []
+    assert message.buttons == ["Enlarge", "Vary", "Tweak", "Save preset", "Share", "Delete"]
     (file,) = message.files
     ((job_id,),) = running.query(f"SELECT job_id FROM replies WHERE message_id = {message.id}")
     assert file.name == f"impasto-{job_id}.png"
     assert "Hokusai" in file.description
     picture, painting = opened(file.data), Image.open(style_file("great-wave"))
-    assert picture.size == (512, 341)
+    assert (
+        picture.width
+        == json.loads(running.query(f"SELECT settings FROM jobs WHERE id = {job_id}")[0][0])["size"]
+    )
+    assert f"{picture.width} px" in message.text
     assert levels(picture).mean((0, 1)) == pytest.approx(levels(painting).mean((0, 1)), abs=12)
-    brightness = [levels(each.convert("L").reduce(16)).flatten() for each in (picture, sample())]
+    brightness = [levels(each.convert("L").resize((32, 21))).flatten() for each in (picture, sample())]
     assert np.corrcoef(*brightness)[0, 1] > 0.3
     previews = [version for version in message.history if previewing(version)]
     assert difference(opened(previews[0].files[0].data), opened(previews[-1].files[0].data)) > 1
     assert min(np.diff([version.at for version in previews])) > 1.5
 
 
-async def test_one_upload_is_enough_even_in_a_direct_message(discord):
+async def test_it_works_in_a_direct_message(discord):
     message = await quick_job(discord.user("alice", dm=True))
 
     await message.until(finished)
@@ -103,6 +108,7 @@ async def test_every_control_reaches_the_engine(discord, weights):
         styles,
         mask=mask.data,
         quality="draft",
+        size=opened(message.files[0].data).width,
         device="cpu",
         weights=weights,
         **controls,
@@ -170,13 +176,14 @@ async def test_only_its_owner_can_cancel_a_job(discord):
 async def test_cancelling_moves_the_line_up_and_frees_the_same_engine(discord, running):
     alice, bob = discord.user("alice"), discord.user("bob")
     engines = running.children("engines")
-    first = await endless_job(alice)
-    second = await (await quick_job(alice)).until(says("number 1 in line"))
-    third = await (await quick_job(bob)).until(says("number 2 in line"))
+    with running.engine_frozen():
+        first = await (await quick_job(alice)).until(says("Painting"))
+        second = await (await quick_job(bob)).until(says("number 1 in line"))
+        third = await (await quick_job(discord.user("carol"))).until(says("number 2 in line"))
 
-    await cancel(alice, second)
-    await third.until(says("number 1 in line"))
-    await cancel(alice, first)
+        await cancel(bob, second)
+        await third.until(says("number 1 in line"))
+        await cancel(alice, first)
     await third.until(finished)
 
     assert not any(finished(version) for version in first.history + second.history)

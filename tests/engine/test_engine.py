@@ -131,7 +131,7 @@ def test_running_out_of_memory_gives_an_error_that_says_so(engine):
 
 @given(quality=st.sampled_from([Quality.STANDARD, Quality.BEST]), size=st.integers(64, 614))
 def test_the_stages_climb_gently_to_the_full_size(quality, size):
-    sizes = np.array([stage.size for stage in painting_plan(quality, size, (4, 3))])
+    sizes = np.array([stage.size for stage in painting_plan(quality, size, 0.75)])
 
     assert sizes[0] < 153
     assert sizes[-1] == size

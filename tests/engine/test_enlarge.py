@@ -40,6 +40,16 @@ def test_tiles_leave_no_seam(engine, small, monkeypatch):
     assert by_column[126:130].mean() < 1.3 * by_column[110:146].mean()
 
 
+def test_progress_comes_with_every_tile_so_that_a_long_step_can_be_interrupted(engine, small, monkeypatch):
+    monkeypatch.setattr("nst_engine.memory.CPU_TILE_SIDE", 128)
+    reports = []
+
+    engine.enlarge(small, None, STARRY, Settings(quality="draft"), on_progress=reports.append)
+
+    rises = np.diff([report.fraction for report in reports])
+    assert 0 <= rises.min() < rises.max() < 0.05
+
+
 def test_a_large_size_is_painted_small_and_then_enlarged(engine):
     strip = sample().crop((0, 100, 512, 132))
 

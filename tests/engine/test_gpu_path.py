@@ -68,6 +68,19 @@ def test_a_graph_from_one_job_paints_the_next_exactly(engine_on):
     assert difference(picture, engine_on(FLOAT32).paint(other, WAVE, settings)) == 0
 
 
+def test_a_job_that_gives_way_keeps_its_graph_to_itself(engine_on):
+    engine, passed = engine_on(replace(FLOAT32, graphs=True)), []
+
+    def give_way(progress):
+        if progress.fraction > 0.5 and not passed:
+            passed.append(engine.paint(sample(), WAVE, SMALL))
+
+    disturbed = engine.paint(sample(), STARRY, SMALL, on_progress=give_way)
+
+    assert passed
+    assert difference(disturbed, engine.paint(sample(), STARRY, SMALL)) == 0
+
+
 def test_the_cache_drops_the_graph_that_was_used_longest_ago(monkeypatch):
     monkeypatch.setattr(graphs, "MAX_GRAPHS", 2)
     monkeypatch.setattr(graphs, "MAX_BYTES", 10_000)

@@ -3,8 +3,8 @@
 It follows Discord's documentation and has not been compared with the live service.
 """
 
-from .messages import File
+from .messages import File, Role
 from .server import Discord
 from .users import Upload
 
-__all__ = ["Discord", "File", "Upload"]
+__all__ = ["Discord", "File", "Role", "Upload"]

@@ -5,9 +5,14 @@ import time
 
 from .clock import Signal, snowflake
 
-COMMAND, CLICK, AUTOCOMPLETE = 2, 3, 4
-REPLY, THINK, ACKNOWLEDGE, UPDATE, SUGGEST = 4, 5, 6, 7, 8
-ANSWERS = {COMMAND: {REPLY, THINK}, CLICK: {REPLY, THINK, ACKNOWLEDGE, UPDATE}, AUTOCOMPLETE: {SUGGEST}}
+COMMAND, CLICK, AUTOCOMPLETE, SUBMIT = 2, 3, 4, 5
+REPLY, THINK, ACKNOWLEDGE, UPDATE, SUGGEST, FORM = 4, 5, 6, 7, 8, 9
+ANSWERS = {
+    COMMAND: {REPLY, THINK, FORM},
+    CLICK: {REPLY, THINK, ACKNOWLEDGE, UPDATE, FORM},
+    AUTOCOMPLETE: {SUGGEST},
+    SUBMIT: {REPLY, THINK, ACKNOWLEDGE, UPDATE},
+}
 TOKEN_LIFE = 15 * 60
 
 
@@ -25,6 +30,7 @@ class Call:
         self.response_type = None
         self.message = None
         self.choices = None
+        self.form = None
         self.followups = []
         self.changed = Signal()
 

@@ -29,3 +29,6 @@ class Cdn:
         if data is None:
             return web.Response(status=404, text="This content is no longer available.")
         return web.Response(body=data)
+
+    def avatar(self, request):
+        return web.Response(body=self._discord.avatars[request.path["user_id"]])

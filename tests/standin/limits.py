@@ -69,6 +69,9 @@ def check_choices(choices):
 def check_commands(commands):
     size("command list", commands, 100)
     for command in commands:
+        if command.get("type", 1) != 1:
+            size("menu name", command["name"], 32, least=1)
+            continue
         size(f"all text of /{command['name']}", _check_definition(command), 8000)
 
 

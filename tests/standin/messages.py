@@ -22,6 +22,9 @@ class Channel:
     permissions: Permissions  # The bot's.
     recipient: dict | None = None  # Set in a DM.
     has_bot: bool = True  # False where members use the app as their own install.
+    guild_id: int | None = None
+    nsfw: bool = False
+    parent: "Channel | None" = None  # Set in a thread.
     id: int = field(default_factory=snowflake)
     messages: list = field(default_factory=list, repr=False)
 
@@ -69,8 +72,16 @@ class Version:
         return {url.removeprefix("attachment://") for url in urls if url.startswith("attachment://")}
 
 
+@dataclass(frozen=True)
+class Role:
+    id: int = field(default_factory=snowflake)
+
+
 class Message:
-    def __init__(self, channel, version, viewer=None):
+    def __init__(self, channel, version, viewer=None, asker=None, payload=None):
+        self.asker = asker  # The account whose interaction it answers.
+        self.pings = {int(id) for id in ((payload or {}).get("allowed_mentions") or {}).get("users") or ()}
+        self.written = {}  # Fields of a member's own message.
         self.id = snowflake()
         self.channel = channel
         self.viewer = viewer  # The id of the only user who sees an ephemeral message.
@@ -88,6 +99,9 @@ class Message:
     text = property(lambda self: self.current.text)
     buttons = property(lambda self: self.current.buttons)
     files = property(lambda self: self.current.files)
+
+    def button_id(self, label):
+        return next(button["custom_id"] for button in self.current.components if button.get("label") == label)
 
     def update(self, version):
         self.history.append(version)

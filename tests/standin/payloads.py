@@ -14,13 +14,13 @@ def user(id, name, bot=False):
     return {"id": str(id), "username": name, "discriminator": "0", "avatar": None, "bot": bot}
 
 
-def member(account):
+def member(account, roles=(), permissions=NORMAL_PERMISSIONS):
     return {
         "user": account,
-        "roles": [],
+        "roles": [str(role.id) for role in roles],
         "flags": 0,
         "joined_at": snowflake_time(int(account["id"])).isoformat(),
-        "permissions": str(NORMAL_PERMISSIONS.value),
+        "permissions": str(permissions.value),
     }
 
 
@@ -41,23 +41,42 @@ def application(discord):
 def channel(discord, place):
     if place.recipient:
         return {"id": str(place.id), "type": 1, "recipients": [place.recipient]}
-    return {"id": str(place.id), "type": 0, "guild_id": str(discord.guild_id), "name": "art", "position": 0}
+    common = {"id": str(place.id), "guild_id": str(place.guild_id), "name": "art"}
+    if not place.parent:
+        return common | {"type": 0, "position": 0, "nsfw": place.nsfw}
+    metadata = {
+        "archived": False,
+        "auto_archive_duration": 60,
+        "archive_timestamp": snowflake_time(place.id).isoformat(),
+    }
+    counts = {"message_count": 0, "member_count": 1, "owner_id": "1"}
+    return common | counts | {"type": 11, "parent_id": str(place.parent.id), "thread_metadata": metadata}
+
+
+def role(id, name="painters"):
+    return {
+        "id": str(id),
+        "name": name,
+        "permissions": str(NORMAL_PERMISSIONS.value),
+        "colors": {"primary_color": 0},
+    }
 
 
 def guild(discord):
-    everyone = {
-        "id": str(discord.guild_id),
-        "name": "@everyone",
-        "permissions": str(NORMAL_PERMISSIONS.value),
-    }
+    places = [
+        place
+        for place in discord.channels.values()
+        if place.guild_id == discord.guild_id and not place.parent
+    ]
     return {
         "id": str(discord.guild_id),
         "name": "Studio",
         "unavailable": False,
         "member_count": 1,
-        "roles": [everyone],
+        "roles": [role(discord.guild_id, "@everyone")],
+        "owner_id": discord.user("owner").account["id"],
         "members": [member(discord.bot)],
-        "channels": [channel(discord, place) for place in discord.channels.values() if not place.recipient],
+        "channels": [channel(discord, place) for place in places],
     }
 
 
@@ -68,20 +87,28 @@ def message(discord, posted):
     for embed in embeds:
         for holder, key in embed_pictures(embed):
             holder[key] = urls.get(holder[key], holder[key])
-    return {
-        "id": str(posted.id),
-        "channel_id": str(posted.channel.id),
-        "type": 0,
-        "author": discord.bot,
-        "timestamp": snowflake_time(posted.id).isoformat(),
-        "flags": EPHEMERAL * posted.private | LOADING * version.thinking,
-        "content": version.content,
-        "embeds": embeds,
-        "components": list(version.rows),
-        "attachments": [file.attachment for file in version.files if file.name not in version.embedded_names],
-        "mentions": [],
-        "mention_roles": [],
-    }
+    metadata = {"id": str(posted.id), "type": 2, "user": posted.asker, "authorizing_integration_owners": {}}
+    asked = {"interaction_metadata": metadata} if posted.asker else {}
+    return (
+        {
+            "id": str(posted.id),
+            "channel_id": str(posted.channel.id),
+            "type": 0,
+            "author": discord.bot,
+            "timestamp": snowflake_time(posted.id).isoformat(),
+            "flags": EPHEMERAL * posted.private | LOADING * version.thinking,
+            "content": version.content,
+            "embeds": embeds,
+            "components": list(version.rows),
+            "attachments": [
+                file.attachment for file in version.files if file.name not in version.embedded_names
+            ],
+            "mentions": [],
+            "mention_roles": [],
+        }
+        | asked
+        | posted.written
+    )
 
 
 def interaction(discord, call, data):
@@ -107,11 +134,11 @@ def interaction(discord, call, data):
         }
     return common | {
         "context": 0,
-        "member": member(call.user.account),
-        "guild_id": str(discord.guild_id),
-        "guild": {"id": str(discord.guild_id), "locale": "en-US", "features": []},
+        "member": member(call.user.account, call.user.roles, call.user.permissions),
+        "guild_id": str(place.guild_id),
+        "guild": {"id": str(place.guild_id), "locale": "en-US", "features": []},
         "authorizing_integration_owners": (
-            {"0": str(discord.guild_id)} if place.has_bot else {"1": call.user.account["id"]}
+            {"0": str(place.guild_id)} if place.has_bot else {"1": call.user.account["id"]}
         ),
     }
 

@@ -1,8 +1,9 @@
 """What each REST route does. A handler either takes effect in full or raises a Refusal."""
 
 from . import limits, payloads
-from .calls import ACKNOWLEDGE, ANSWERS, REPLY, SUGGEST, THINK, UPDATE
+from .calls import ACKNOWLEDGE, ANSWERS, FORM, REPLY, SUGGEST, THINK, UPDATE
 from .errors import Refusal, Violation
+from .forms import Form
 from .messages import File, Message, Version
 
 
@@ -20,6 +21,7 @@ class Rest:
         return [
             ("GET", "/users/@me", None, lambda _: discord.bot),
             ("GET", "/oauth2/applications/@me", None, lambda _: payloads.application(discord)),
+            ("POST", "/users/@me/channels", None, self.open_dm),
             ("GET", commands, None, lambda _: discord.commands),
             ("PUT", commands, None, self.sync),
             ("POST", "/interactions/{interaction_id}/{interaction_token}/callback", "callback", self.answer),
@@ -32,6 +34,9 @@ class Rest:
             ("PATCH", channel + "/{message_id}", "channel_edit", self.edit),
             ("DELETE", channel + "/{message_id}", "delete", self.delete),
         ]
+
+    def open_dm(self, request):
+        return payloads.channel(self._discord, self._discord.dm_with(str(request.payload["recipient_id"])))
 
     def sync(self, request):
         discord = self._discord
@@ -56,6 +61,8 @@ class Rest:
         if kind == SUGGEST:
             limits.check_choices(data["choices"])
             call.choices = data["choices"]
+        elif kind == FORM:
+            call.form = Form(data)
         elif kind == THINK:
             call.message = self._post(call, data, Version(thinking=True))
         elif kind == REPLY:
@@ -70,6 +77,7 @@ class Rest:
 
     def follow_up(self, request):
         call = request.call
+        limits.require(call.user.channel.has_bot or len(call.followups) < 5, "too many follow-ups")
         if call.message.thinking and not call.message.deleted:
             return self._revise(call.message, request.payload, request.uploads)
         version = self._compose(call.user.channel, request.payload, request.uploads)
@@ -84,7 +92,9 @@ class Rest:
         nonce = str(payload.get("nonce") or "")
         limits.size("nonce", nonce, 25)
         if not (nonce and payload.get("enforce_nonce") and nonce in self._nonces):
-            self._nonces[nonce] = Message(channel, self._compose(channel, payload, request.uploads))
+            self._nonces[nonce] = Message(
+                channel, self._compose(channel, payload, request.uploads), payload=payload
+            )
         return payloads.message(self._discord, self._nonces[nonce])
 
     def fetch(self, request):
@@ -100,7 +110,7 @@ class Rest:
         channel = self._discord.channels.get(request.path["channel_id"])
         if channel is None:
             raise Refusal(404, 10003, "Unknown Channel")
-        if not channel.permissions.view_channel:
+        if not (channel.has_bot and channel.permissions.view_channel):
             raise Refusal(403, 50001, "Missing Access")
         return channel
 
@@ -116,7 +126,9 @@ class Rest:
 
     def _post(self, call, payload, version):
         private = (payload.get("flags") or 0) & payloads.EPHEMERAL
-        return Message(call.user.channel, version, viewer=call.user.id if private else None)
+        return Message(
+            call.user.channel, version, call.user.id if private else None, call.user.account, payload
+        )
 
     def _revise(self, message, payload, uploads):
         message.update(self._compose(message.channel, payload, uploads, message.current))

@@ -31,9 +31,14 @@ def check(method, route, payload):
 
 
 def _with_string_ids(payload):
-    """Discord takes a new file's index as an integer id, though the spec asks for a string."""
+    """Discord takes an integer for an id, though the spec asks for a string."""
     if not isinstance(payload, dict):
         return payload
+    if "recipient_id" in payload:
+        return payload | {"recipient_id": str(payload["recipient_id"])}
+    if (payload.get("allowed_mentions") or {}).get("users"):
+        users = list(map(str, payload["allowed_mentions"]["users"]))
+        payload = payload | {"allowed_mentions": payload["allowed_mentions"] | {"users": users}}
     if payload.get("data"):
         return payload | {"data": _with_string_ids(payload["data"])}
     if payload.get("attachments"):

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 
 from aiohttp import web
+from discord import Permissions
 
 from . import payloads, schema
 from .cdn import Cdn
@@ -38,6 +39,7 @@ class Discord:
         self.events = []  # (kind, Request) for each request that took effect.
 
         self.calls = {}
+        self.avatars = {}  # user id -> bytes
         self.channels = {}
         self.channel = self.add_channel()
         self.planned_failures, self.planned_holds = Plan(), Plan()
@@ -62,6 +64,8 @@ class Discord:
             app.router.add_route(method, API + route, pipeline.endpoint(route, kind, handler))
         files = "/attachments/{channel_id}/{attachment_id}/{filename}"
         app.router.add_get(files, pipeline.endpoint(files, "download", self.cdn.download))
+        avatars = "/avatars/{user_id}/{filename}"
+        app.router.add_get(avatars, pipeline.endpoint(avatars, "download", self.cdn.avatar))
         app.router.add_get("/gateway", self.gateway.serve)
         app.router.add_route("*", "/{anything:.*}", pipeline.unknown_route)
 
@@ -88,17 +92,44 @@ class Discord:
             ),
         )
 
-    def add_channel(self, permissions=NORMAL_PERMISSIONS, recipient=None, has_bot=True):
-        channel = Channel(permissions, recipient, has_bot)
+    def add_channel(self, permissions=NORMAL_PERMISSIONS, recipient=None, has_bot=True, **traits):
+        """The bot hears of it only in interactions. A `guild_id` puts it in another server."""
+        channel = Channel(
+            permissions, recipient, has_bot, **{"guild_id": None if recipient else self.guild_id} | traits
+        )
         self.channels[str(channel.id)] = channel
         return channel
 
-    def user(self, name, *, dm=False, channel=None):
-        """The same name is the same person, wherever they act."""
-        account = self._accounts.setdefault(name, payloads.user(snowflake(), name))
-        if dm and name not in self._dms:
-            self._dms[name] = self.add_channel(recipient=account)
-        return User(self, account, self._dms[name] if dm else channel or self.channel)
+    async def create_channel(self, **traits):
+        """One that the bot is told of."""
+        channel = self.add_channel(**traits)
+        await self.gateway.dispatch("CHANNEL_CREATE", payloads.channel(self, channel))
+        return channel
+
+    def user(self, name, *, dm=False, channel=None, roles=(), **permissions):
+        """The same name is the same person, wherever they act, until `forget_users`."""
+        account = self._accounts.get(name) or self._accounts.setdefault(
+            name, payloads.user(snowflake(), name)
+        )
+        allowed = NORMAL_PERMISSIONS | Permissions(**permissions)
+        return User(
+            self, account, self.dm_with(account["id"]) if dm else channel or self.channel, roles, allowed
+        )
+
+    def dm_with(self, user_id):
+        if user_id not in self._dms:
+            account = next(account for account in self._accounts.values() if account["id"] == user_id)
+            self._dms[user_id] = self.add_channel(recipient=account)
+        return self._dms[user_id]
+
+    def forget_users(self):
+        self._accounts = {"owner": self.user("owner").account}
+
+    async def move_server(self):
+        """Have the bot join a new server, where new channels will be."""
+        self.guild_id = snowflake()
+        self.channel = self.add_channel()
+        await self.gateway.dispatch("GUILD_CREATE", payloads.guild(self))
 
     def expire_tokens(self):
         for call in self.calls.values():

@@ -1,10 +1,12 @@
 """What a person can do in Discord's client. A step that the client would not allow is an AssertionError."""
 
 import mimetypes
+import re
 from dataclasses import dataclass, field
 
 from . import payloads
-from .calls import AUTOCOMPLETE, CLICK, COMMAND, Call
+from .calls import AUTOCOMPLETE, CLICK, COMMAND, SUBMIT, Call
+from .messages import Channel, Message, Role, Version
 
 SUBCOMMAND_TYPES = (1, 2)
 SPOILER = 1 << 3
@@ -39,11 +41,10 @@ class Upload:
         return attachment | {key: value for key, value in details.items() if value is not None}
 
 
-OPTION_TYPES = {3: (str,), 4: (int,), 5: (bool,), 10: (int, float), 11: (Upload,)}
-
-
 class User:
-    def __init__(self, discord, account, channel):
+    def __init__(self, discord, account, channel, roles, permissions):
+        self.roles = roles
+        self.permissions = permissions
         self._discord = discord
         self.account = account
         self.id = int(account["id"])
@@ -56,10 +57,10 @@ class User:
         assert not missing, f"/{name} requires {missing}"
         for key, value in values.items():
             _check_value(declared[key], value)
-            if isinstance(value, Upload):
-                attachment = value.publish(self._discord.cdn)
-                value = attachment["id"]
-                data.setdefault("resolved", {"attachments": {}})["attachments"][value] = attachment
+            if not isinstance(value, str | int | float):
+                kind, entry = self._resolved(value)
+                value = entry["id"]
+                data.setdefault("resolved", {}).setdefault(kind, {})[value] = entry
             options.append({"name": key, "type": declared[key]["type"], "value": value})
         return await self._interact(Call(COMMAND, self), data)
 
@@ -90,6 +91,60 @@ class User:
         data = {"component_type": 2, "custom_id": custom_id}
         return await self._interact(Call(CLICK, self, clicked=message), data, message=shown)
 
+    async def submit(self, call, /, **values):
+        """Fill in the form that `call` opened, leaving the other fields as they are."""
+        assert call.form, f"no form was opened: {call.message!r}"
+        data, shown = (
+            call.form.filled_in(values, self._discord.cdn),
+            payloads.message(self._discord, call.clicked),
+        )
+        return await self._interact(Call(SUBMIT, self, clicked=call.clicked), data, message=shown)
+
+    async def right_click(self, target, name):
+        """On a message or a user."""
+        command, (kind, entry) = _named(self._discord.commands, name), self._resolved(target)
+        assert command["type"] == {"users": 2, "messages": 3}[kind], f"{name} is not offered on that"
+        self._check_offered(command)
+        data = {key: command[key] for key in ("id", "name", "type")}
+        data |= {"target_id": entry["id"], "resolved": {kind: {entry["id"]: entry}}}
+        return await self._interact(Call(COMMAND, self), data)
+
+    def post(self, *uploads, **fields):
+        """Write a message. `fields` are as in Discord's JSON."""
+        message = Message(self.channel, Version())
+        attachments = [upload.publish(self._discord.cdn) for upload in uploads]
+        message.written = {"author": self.account, "attachments": attachments} | fields
+        return message
+
+    def follow_link(self, text):
+        channel_id, message_id = re.search(r"discord\.com/channels/[^/]+/(\d+)/(\d+)", text).groups()
+        return next(
+            each for each in self._discord.channels[channel_id].messages if each.id == int(message_id)
+        )
+
+    def set_avatar(self, data):
+        self.account["avatar"] = "0" * 32
+        self._discord.avatars[self.account["id"]] = data
+
+    def _resolved(self, thing):
+        match thing:
+            case Upload():
+                return "attachments", thing.publish(self._discord.cdn)
+            case User():
+                return "users", thing.account
+            case Message():
+                return "messages", payloads.message(self._discord, thing)
+            case Role():
+                return "roles", payloads.role(thing.id)
+        return "channels", payloads.channel(self._discord, thing) | {
+            "permissions": str(self.permissions.value)
+        }
+
+    def _check_offered(self, command):
+        context, install = (1 if self.channel.recipient else 0), (0 if self.channel.has_bot else 1)
+        offered = context in (command["contexts"] or (0, 1)) and install in command["integration_types"]
+        assert offered, f"{command['name']} is not offered here"
+
     def sees(self):
         messages = self.channel.messages
         return [message for message in messages if not message.deleted and message.viewer in (None, self.id)]
@@ -102,8 +157,7 @@ class User:
         """Return the interaction's data, the list in it that takes the values, and the declared options."""
         first, *rest = name.split()
         node = _named(self._discord.commands, first)
-        context = 1 if self.channel.recipient else 0
-        assert context in (node["contexts"] or (0, 1)), f"/{name} is not offered here"
+        self._check_offered(node)
         options = []
         data = {"id": node["id"], "name": first, "type": 1, "options": options}
         for word in rest:
@@ -130,6 +184,18 @@ class User:
         return call
 
 
+OPTION_TYPES = {
+    3: (str,),
+    4: (int,),
+    5: (bool,),
+    6: (User,),
+    7: (Channel,),
+    8: (Role,),
+    10: (int, float),
+    11: (Upload,),
+}
+
+
 def _named(definitions, name):
     found = next((definition for definition in definitions if definition["name"] == name), None)
     assert found, f"There is no command {name!r}"
@@ -143,5 +209,5 @@ def _check_value(option, value):
         assert value in [choice["value"] for choice in option["choices"]], complaint
     if isinstance(value, str):
         assert option.get("min_length", 1) <= len(value) <= option.get("max_length", 6000), complaint
-    elif not isinstance(value, Upload):
+    elif isinstance(value, int | float):
         assert option.get("min_value", -(2**53)) <= value <= option.get("max_value", 2**53), complaint

@@ -1,0 +1,156 @@
+"""`/gallery`, likes, and reports."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import discord
+from discord import app_commands
+
+from bot.chat.answers import Interaction, show, stay_private, tell_privately, think
+from bot.chat.buttons import on, view_of
+from bot.chat.cards import NEVER_MIND, Action, Button, Card
+from bot.chat.editor import message_of
+from bot.chat.places import visit_of
+from bot.chat.posts import leftovers, post_buttons, post_card, refresh, take_down
+from bot.chat.text import link
+from bot.storage.models import Post
+from bot.studio.gallery import View
+from bot.studio.visit import Visit
+
+TITLES = {
+    View.TOP: "Top pictures",
+    View.NEW: "Newest pictures",
+    View.PRESETS: "Most used presets",
+    View.REPORTED: "Reported",
+}
+
+
+@app_commands.command(description="See the pictures and presets that this server has shared")
+@app_commands.describe(view="What to page through")
+@app_commands.choices(
+    view=[app_commands.Choice(name=title, value=view.value) for view, title in TITLES.items()]
+)
+@app_commands.allowed_contexts(guilds=True, dms=False, private_channels=False)
+async def gallery(interaction: Interaction, view: str = View.TOP.value) -> None:
+    await think(interaction)
+    await _show_page(interaction, View(view), 0)
+
+
+@on(Action.GALLERY)
+async def turn(interaction: Interaction, view: View, place: int) -> None:
+    await stay_private(interaction)
+    await _show_page(interaction, view, place)
+
+
+async def _show_page(interaction: Interaction, view: View, place: int) -> None:
+    studio, visit = interaction.client.studio, visit_of(interaction)
+    post, has_next = await studio.gallery.page(visit, view, place)
+    steps = [Button("Previous", Action.GALLERY, (view, place - 1))] * bool(place)
+    steps += [Button("Next", Action.GALLERY, (view, place + 1))] * has_next
+    others = (
+        other for other in View if other is not view and (visit.moderator or other is not View.REPORTED)
+    )
+    rows = [steps, [Button(TITLES[other], Action.GALLERY, (other, 0)) for other in others]]
+    if not post:
+        hint = {View.PRESETS: "Add one with /preset share.", View.REPORTED: ""}.get(
+            view, "Press Share under a picture."
+        )
+        return await show(interaction, Card(f"**{TITLES[view]}**\nThere are none here. {hint}", rows=rows))
+    card = post_card(post, await studio.files.picture(post))
+    uses = f" · uses: {post.score}" * post.is_preset
+    text = f"**{TITLES[view]}** · {place + 1}{uses}\n{card.text}\n{_link(post)}"
+    buttons = _verdicts(post) if view is View.REPORTED else post_buttons(post)
+    pictures = card.pictures if not post.adult or visit.may_see_adult(post.channel_id) else ()
+    return await show(interaction, replace(card, text=text, pictures=pictures, rows=[buttons, *rows]))
+
+
+@on(Action.LIKE)
+async def like(interaction: Interaction, post_id: int) -> None:
+    visit = _member(interaction)
+    await interaction.response.defer()
+    post, liked = await interaction.client.studio.gallery.like(visit, post_id)
+    if interaction.message and interaction.message.id == post.message_id:
+        await interaction.edit_original_response(view=view_of([post_buttons(post)]))
+    else:
+        await refresh(interaction.client, post)
+        await tell_privately(
+            interaction, f"{'Liked' if liked else 'Your like is taken back'}. Likes: {post.score}."
+        )
+
+
+@on(Action.REPORT)
+async def report(interaction: Interaction, post_id: int) -> None:
+    """Its owner and the moderators need no go-between."""
+    gallery, visit = interaction.client.studio.gallery, visit_of(interaction)
+    post = await gallery.get(visit, post_id)
+    if visit.moderator or visit.user_id == post.owner_id:
+        buttons = [Button("Remove", Action.REMOVE, (post.id,), "danger"), NEVER_MIND]
+        return await show(interaction, Card(f"Take this down? {_link(post)}", rows=[buttons]))
+    _member(interaction)
+    await think(interaction)
+    if await gallery.report(visit, post):
+        await _alert(interaction, post)
+    return await show(interaction, Card("Thank you. It is on the moderators' list of reports."))
+
+
+async def _alert(interaction: Interaction, post: Post) -> None:
+    """In the report channel, else a community's channel for moderators, else to the server's owner."""
+    client, guild = interaction.client, interaction.client.get_guild(post.guild_id or 0)
+    what = "preset" if post.is_preset else "picture"
+    text = f"<@{interaction.user.id}> reported a {what} by <@{post.owner_id}>: {_link(post)}"
+    channels = [client.studio.servers.rules(post.guild_id).report_channel]
+    channels += [guild.public_updates_channel.id] if guild and guild.public_updates_channel else []
+    for channel_id in filter(None, channels):
+        with suppress(discord.HTTPException):
+            await client.get_partial_messageable(channel_id).send(
+                **message_of(Card(text, rows=[_verdicts(post)]), new=True)
+            )
+            return
+    if guild and guild.owner_id:
+        with suppress(discord.HTTPException):
+            chat = await client.create_dm(discord.Object(guild.owner_id))
+            await chat.send(
+                f"{text}\nTo remove it, press Report under it. /setup can send these to a channel."
+            )
+
+
+@on(Action.REMOVE)
+async def remove(interaction: Interaction, post_id: int) -> None:
+    gallery, visit = interaction.client.studio.gallery, visit_of(interaction)
+    await interaction.response.defer()
+    post = await gallery.get(visit, post_id, to_show=False)
+    await gallery.take_down(visit, post)
+    left = await take_down(interaction.client, [post])
+    await _conclude(interaction, post, f"Removed by <@{visit.user_id}>.{leftovers(left)}")
+
+
+@on(Action.DISMISS)
+async def dismiss(interaction: Interaction, post_id: int) -> None:
+    gallery, visit = interaction.client.studio.gallery, visit_of(interaction)
+    await interaction.response.defer()
+    post = await gallery.get(visit, post_id, to_show=False)
+    await gallery.dismiss(visit, post)
+    await _conclude(interaction, post, f"<@{visit.user_id}> let it stay: {_link(post)}")
+
+
+async def _conclude(interaction: Interaction, post: Post, verdict: str) -> None:
+    await show(
+        interaction, Card(f"A {'preset' if post.is_preset else 'picture'} by <@{post.owner_id}>. {verdict}")
+    )
+
+
+def _member(interaction: Interaction) -> Visit:
+    visit = visit_of(interaction)
+    interaction.client.studio.servers.rules(visit.guild_id).check_member(visit)
+    return visit
+
+
+def _verdicts(post: Post) -> list[Button]:
+    return [
+        Button("Remove", Action.REMOVE, (post.id,), "danger"),
+        Button("Let it stay", Action.DISMISS, (post.id,)),
+    ]
+
+
+def _link(post: Post) -> str:
+    return link(post.guild_id, post.channel_id, post.message_id)

@@ -1,0 +1,205 @@
+"""`/preset`, apart from sharing, and the Save preset button."""
+
+from dataclasses import replace
+
+from discord import Attachment, app_commands
+
+from bot.chat import options
+from bot.chat.answers import Interaction, acknowledge, admit, show, stay_private, think
+from bot.chat.buttons import on
+from bot.chat.cards import Action, Button, Card, Picture, custom_id
+from bot.chat.features.results import result
+from bot.chat.forms import filled_in, open_form, text_field
+from bot.chat.options import Brush, Name, Strength, choose_own_preset, choose_preset, given, read_weights
+from bot.chat.places import visit_of
+from bot.chat.posts import leftovers, take_down
+from bot.chat.saving import paint_swatch, save_preset, swatch_of
+from bot.chat.text import describe_settings, quote, style_line, style_words
+from bot.chat.uploads import screened
+from bot.errors import Refusal
+from bot.storage.models import Job, Post, Preset
+from bot.studio.catalog import credit
+from bot.studio.making import blend
+from bot.studio.names import LONGEST_NAME, checked_name
+
+PAGE, COLUMNS = 9, 3
+WHICH = "Which preset"
+
+group = app_commands.Group(name="preset", description="Keep styles of your own")
+
+
+@group.command(description="Save one to five pictures as a style of your own")
+@app_commands.describe(
+    name="What to call it",
+    style="A picture to take the style from",
+    weights="How much of each picture, such as 2 1. By default they are equal",
+    **options.BLEND_HELP,
+)
+@options.with_settings
+async def save(
+    interaction: Interaction,
+    name: Name,
+    style: Attachment,
+    style2: Attachment | None = None,
+    style3: Attachment | None = None,
+    style4: Attachment | None = None,
+    style5: Attachment | None = None,
+    weights: str | None = None,
+    strength: Strength | None = None,
+    brush: Brush | None = None,
+    colors: str | None = None,
+    quality: str | None = None,
+) -> None:
+    sources = [screened(each) for each in (style, style2, style3, style4, style5) if each]
+    name, shares = checked_name(name), read_weights(weights, len(sources))
+    ticket = await acknowledge(interaction, private=True)
+    look = blend([await interaction.client.uploads.look(source) for source in sources], shares)
+    settings = given(strength=strength, brush=brush, colors=colors, quality=quality)
+    await save_preset(interaction, ticket, name, replace(look, settings=settings))
+
+
+@on(Action.SAVE)
+async def ask_name(interaction: Interaction, job_id: int) -> None:
+    await _savable(interaction, job_id)
+    field = text_field("name", "Name", "It keeps this picture's style and settings", longest=LONGEST_NAME)
+    await open_form(interaction, "Save as a preset", custom_id(Action.SAVED, job_id), field)
+
+
+@on(Action.SAVED)
+async def save_from_result(interaction: Interaction, job_id: int) -> None:
+    job, name = await _savable(interaction, job_id), checked_name(filled_in(interaction).get("name", ""))
+    ticket = await acknowledge(interaction, private=True)
+    _, look = await interaction.client.studio.making.parts(job)
+    await save_preset(interaction, ticket, name, replace(look, adult=job.adult))
+
+
+async def _savable(interaction: Interaction, job_id: int) -> Job:
+    job = await result(interaction, job_id)
+    for borrowed in job.borrowed:
+        await interaction.client.studio.gallery.check_copy(admit(interaction), borrowed["ref"])
+    return job
+
+
+@on(Action.REPLACE)
+async def save_over(interaction: Interaction, preset_id: int) -> None:
+    presets = interaction.client.studio.presets
+    new = await presets.get(interaction.user.id, preset_id)
+    ticket = await acknowledge(interaction, private=True, in_place=True)
+    ended = await presets.replace(new)
+    await paint_swatch(interaction, ticket, new)
+    await take_down(interaction.client, ended)
+
+
+@on(Action.SPARE)
+async def keep_the_old(interaction: Interaction, preset_id: int) -> None:
+    await stay_private(interaction)
+    waiting = (Preset.id == preset_id, Preset.owner_id == interaction.user.id, Preset.key.is_(None))
+    await interaction.client.studio.presets.delete(*waiting)
+    await show(interaction, Card("Nothing was changed."))
+
+
+@group.command(name="list", description="See your presets")
+async def list_presets(interaction: Interaction) -> None:
+    await think(interaction)
+    await _show_page(interaction, 0)
+
+
+@on(Action.PRESETS)
+async def turn(interaction: Interaction, start: int) -> None:
+    await stay_private(interaction)
+    await _show_page(interaction, start)
+
+
+async def _show_page(interaction: Interaction, start: int) -> None:
+    studio, visit = interaction.client.studio, visit_of(interaction)
+    own, default = await studio.presets.of(visit.user_id), await studio.catalog.default_ref(visit.user_id)
+    if not own:
+        raise Refusal("You have no presets yet. Make one with /preset save, or Save preset under a picture.")
+    start = start if start < len(own) else 0
+    posts = await studio.gallery.where(Post.owner_id == visit.user_id, Post.preset_id.is_not(None))
+    lines, cells, shared = [], [], {post.preset_id for post in posts}
+    for number, preset in enumerate(own[start : start + PAGE], start=start + 1):
+        marks = ["default"] * (credit(preset)["ref"] == default) + ["shared"] * (preset.id in shared)
+        lines.append(
+            " · ".join([f"{number}. {quote(preset.name)}", describe_settings(preset.settings), *marks])
+        )
+        hidden = preset.spoiler or (preset.adult and not visit.may_see_adult())
+        cells.append((f"{number}", None if hidden else await swatch_of(interaction, preset, "thumbnail")))
+    steps = [Button("Previous", Action.PRESETS, (max(start - PAGE, 0),))] * bool(start)
+    steps += [Button("Next", Action.PRESETS, (start + PAGE,))] * (start + PAGE < len(own))
+    sheet = Picture(
+        "presets", await studio.imaging.grid(cells, COLUMNS), "A swatch of each preset, by number"
+    )
+    await show(interaction, Card("\n".join(lines), [sheet], [steps]))
+
+
+@group.command(name="show", description="See one preset and its settings")
+@app_commands.describe(name=WHICH)
+@app_commands.autocomplete(name=options.suggest_presets)
+async def show_preset(interaction: Interaction, name: str) -> None:
+    studio, preset = interaction.client.studio, await choose_preset(interaction, name)
+    await think(interaction)
+    look = await studio.catalog.look(preset)
+    picture = await swatch_of(interaction, preset) if isinstance(preset, Preset) else look.styles[0].image
+    pictures = []
+    if picture and (not look.adult or visit_of(interaction).may_see_adult()):
+        file = await studio.imaging.showcase(picture, None)
+        pictures = [Picture("preset", file, f"The style of {style_words(look.credits)}", look.spoiler)]
+    details = describe_settings(look.settings | {"weights": [style.weight for style in look.styles]})
+    is_default = await studio.catalog.default_ref(interaction.user.id) == credit(preset)["ref"]
+    await show(
+        interaction,
+        Card(f"**{style_line(look.credits)}**\n-# {details}{' · your default' * is_default}", pictures),
+    )
+
+
+@group.command(description="Rename a preset, change its settings, or make it your default")
+@app_commands.describe(
+    name=WHICH, rename="A new name", default="Use it whenever you give /stylize only a photo"
+)
+@app_commands.autocomplete(name=options.suggest_presets)
+@options.with_settings
+async def edit(
+    interaction: Interaction,
+    name: str,
+    rename: Name | None = None,
+    strength: Strength | None = None,
+    brush: Brush | None = None,
+    colors: str | None = None,
+    quality: str | None = None,
+    default: bool | None = None,
+) -> None:
+    studio, settings = (
+        interaction.client.studio,
+        given(strength=strength, brush=brush, colors=colors, quality=quality),
+    )
+    if not (settings or rename or default is not None):
+        raise Refusal("Say what to change: `rename`, a setting, or `default`.")
+    # Any preset can be a default, but only one's own can be changed.
+    preset = await (choose_own_preset if settings or rename else choose_preset)(interaction, name)
+    ticket = await acknowledge(interaction, private=True) if settings else None
+    if not ticket:
+        await think(interaction)
+    if isinstance(preset, Preset) and (settings or rename):
+        preset = await studio.presets.edit(preset, rename, settings)
+    if default is not None:
+        await studio.catalog.set_default(interaction.user.id, preset, default)
+    if ticket and isinstance(preset, Preset):
+        await paint_swatch(interaction, ticket, preset)
+    else:
+        news = {True: "is now your default", False: "is not your default", None: "has its new name"}[default]
+        await show(interaction, Card(f"**{style_line([credit(preset)])}** {news}."))
+
+
+@group.command(description="Delete one of your presets")
+@app_commands.describe(name=WHICH)
+@app_commands.autocomplete(name=options.suggest_own_presets)
+async def delete(interaction: Interaction, name: str) -> None:
+    preset = await choose_own_preset(interaction, name)
+    await think(interaction)
+    left = await take_down(
+        interaction.client, await interaction.client.studio.presets.delete(Preset.id == preset.id)
+    )
+    await show(
+        interaction, Card(f"Deleted {quote(preset.name)}. Pictures made with it stay.{leftovers(left)}")
+    )

@@ -1,0 +1,111 @@
+"""`/preset share` and `withdraw`, and the buttons under a shared preset."""
+
+from discord import app_commands
+from sqlalchemy import ColumnElement
+
+from bot.chat.answers import Interaction, acknowledge, admit, show, think
+from bot.chat.buttons import on
+from bot.chat.cards import Action, Card, custom_id
+from bot.chat.features.presets import WHICH, group
+from bot.chat.forms import file_field, open_form, uploaded
+from bot.chat.options import choose_own_preset, suggest_own_presets
+from bot.chat.places import visit_of
+from bot.chat.posts import destination, leftovers, publish, refresh, take_down
+from bot.chat.saving import save_preset, swatch_of
+from bot.chat.text import quote
+from bot.chat.uploads import screen
+from bot.errors import Refusal
+from bot.storage.models import Post, Preset
+from bot.studio.catalog import credit
+from bot.studio.gallery import GONE
+
+
+@group.command(description="Let everyone in this server paint with one of your presets")
+@app_commands.describe(name=WHICH, allow_copies="Let members save a copy of their own, which they keep")
+@app_commands.autocomplete(name=suggest_own_presets)
+async def share(interaction: Interaction, name: str, allow_copies: bool = False) -> None:
+    studio, preset = interaction.client.studio, await choose_own_preset(interaction, name)
+    if not interaction.guild_id:
+        raise Refusal("A preset is shared with a server, so run this in one.")
+    place = destination(interaction, preset.adult)
+    if not (swatch := await swatch_of(interaction, preset)):
+        raise Refusal(
+            "Its swatch is not painted yet. Wait for it, or set its strength with /preset edit to get one."
+        )
+    await show(interaction, Card(f"Sharing {quote(preset.name)}…"))
+    post = Post(
+        owner_id=preset.owner_id,
+        guild_id=interaction.guild_id,
+        channel_id=place.channel_id,
+        is_preset=True,
+        preset_id=preset.id,
+        copyable=allow_copies,
+        credits=[credit(preset)],
+        spoiler=preset.spoiler,
+        adult=place.adult,
+    )
+    for earlier in await studio.gallery.where(*_here(interaction, preset)):
+        await studio.gallery.amend(earlier, copyable=allow_copies)
+        await refresh(interaction.client, earlier)
+    address = await publish(interaction, post, await studio.imaging.showcase(swatch, None))
+    copies = "Members may save a copy." if allow_copies else "Nobody can save a copy."
+    await show(interaction, Card(f"Shared: {address}\n{copies} /preset withdraw ends it."))
+
+
+@group.command(description="Stop sharing a preset with this server, or in a direct message, with any")
+@app_commands.describe(name=WHICH)
+@app_commands.autocomplete(name=suggest_own_presets)
+async def withdraw(interaction: Interaction, name: str) -> None:
+    preset = await choose_own_preset(interaction, name)
+    await think(interaction)
+    if not (posts := await interaction.client.studio.gallery.remove(*_here(interaction, preset))):
+        raise Refusal(f"{quote(preset.name)} is not shared here.")
+    left = await take_down(interaction.client, posts)
+    await show(
+        interaction, Card(f"Withdrew {quote(preset.name)}. Copies that were saved stay.{leftovers(left)}")
+    )
+
+
+def _here(interaction: Interaction, preset: Preset) -> list[ColumnElement[bool]]:
+    return [
+        Post.preset_id == preset.id,
+        *([Post.guild_id == interaction.guild_id] if interaction.guild_id else []),
+    ]
+
+
+@on(Action.TRY)
+async def ask_photo(interaction: Interaction, post_id: int) -> None:
+    await _shared(interaction, post_id)
+    await open_form(
+        interaction, "Try this style", custom_id(Action.TRIED, post_id), file_field("image", "Your photo")
+    )
+
+
+@on(Action.TRIED)
+async def try_style(interaction: Interaction, post_id: int) -> None:
+    studio, preset = interaction.client.studio, await _shared(interaction, post_id)
+    if not (source := uploaded(interaction, "image")):
+        raise Refusal("The form came without a photo.")
+    screen(source)
+    # A gallery channel is for what members choose to show.
+    ticket = await acknowledge(interaction, private=True)
+    photo = await interaction.client.uploads.photo(source)
+    await studio.making.stylize(ticket, photo, await studio.catalog.look(preset))
+
+
+@on(Action.COPY)
+async def copy(interaction: Interaction, post_id: int) -> None:
+    studio, preset = interaction.client.studio, await _shared(interaction, post_id)
+    if preset.owner_id == interaction.user.id:
+        raise Refusal("That preset is yours already.")
+    await studio.gallery.check_copy(visit_of(interaction), credit(preset)["ref"])
+    ticket = await acknowledge(interaction, private=True)
+    await save_preset(interaction, ticket, preset.name, await studio.catalog.look(preset))
+
+
+async def _shared(interaction: Interaction, post_id: int) -> Preset:
+    studio = interaction.client.studio
+    post = await studio.gallery.get(admit(interaction), post_id)
+    if not (found := await studio.presets.where(Preset.id == post.preset_id)):
+        raise Refusal(GONE)
+    return found[0]

@@ -1,0 +1,134 @@
+"""The buttons on a job's card that stop it, go on from it, or delete it."""
+
+from bot.chat.answers import Interaction, acknowledge, show, stay_private, tell_privately
+from bot.chat.buttons import on, view_of
+from bot.chat.cards import Action, Button, Card
+from bot.chat.features.history import queue_card
+from bot.chat.job_card import result_buttons
+from bot.chat.posts import delete_message, leftovers, take_down
+from bot.errors import Refusal
+from bot.jobs.kinds import Kind
+from bot.storage.models import ACTIVE, Job, Post, State
+from bot.studio.making import Ticket
+
+PICTURES = (Kind.STYLIZE, Kind.ENLARGE)
+
+
+async def result(interaction: Interaction, job_id: int, kinds: tuple[Kind, ...] = PICTURES) -> Job:
+    """The presser's own finished job."""
+    job = await interaction.client.studio.history.own(interaction.user.id, job_id)
+    if job.state is not State.DONE or job.kind not in kinds:
+        raise Refusal("That button does nothing for this picture.")
+    return job
+
+
+async def go_on_from(interaction: Interaction, job: Job) -> Ticket:
+    """Privacy follows the picture, and what was brought back in private stays so."""
+    in_its_own_message = interaction.message and interaction.message.id == job.reply.message_id
+    return await acknowledge(interaction, private=job.private or not in_its_own_message)
+
+
+@on(Action.CANCEL)
+async def cancel(interaction: Interaction, job_id: int) -> None:
+    studio = interaction.client.studio
+    job = await studio.history.own(interaction.user.id, job_id)
+    on_its_card = await _renew(interaction, job)
+    await studio.queue.cancel(job_id, interaction.user.id)
+    interaction.client.delivery.follow(job_id)
+    if not on_its_card:
+        await show(interaction, await queue_card(interaction))
+
+
+@on(Action.COLLECT)
+async def collect(interaction: Interaction, job_id: int) -> None:
+    await _renew(interaction, await interaction.client.studio.history.own(interaction.user.id, job_id))
+    interaction.client.delivery.follow(job_id)
+
+
+async def _renew(interaction: Interaction, job: Job) -> bool:
+    """A press on the job's own message brings a new token for it."""
+    replies = interaction.client.studio.replies
+    if not (interaction.message and interaction.message.id == job.reply.message_id):
+        await stay_private(interaction)
+        return False
+    await interaction.response.defer()
+    if job.state not in ACTIVE:  # They are looking at it.
+        await replies.mark_mentioned(job.id)
+    await replies.renew(job.id, interaction.token, interaction.expires_at.timestamp())
+    return True
+
+
+@on(Action.PICK)
+async def pick(interaction: Interaction, job_id: int, number: int) -> None:
+    sheet = await result(interaction, job_id, (Kind.DRAFTS,))
+    await interaction.client.studio.making.pick(await go_on_from(interaction, sheet), sheet, number)
+
+
+@on(Action.MORE)
+async def more(interaction: Interaction, job_id: int) -> None:
+    sheet = await result(interaction, job_id, (Kind.DRAFTS,))
+    await interaction.client.studio.making.more_drafts(await go_on_from(interaction, sheet), sheet)
+
+
+@on(Action.VARY)
+async def vary(interaction: Interaction, job_id: int) -> None:
+    job = await result(interaction, job_id)
+    await interaction.client.studio.making.vary(await go_on_from(interaction, job), job)
+
+
+@on(Action.ENLARGE)
+async def enlarge(interaction: Interaction, job_id: int) -> None:
+    job = await result(interaction, job_id)
+    await interaction.client.studio.making.enlarge(await go_on_from(interaction, job), job)
+
+
+@on(Action.DELETE)
+async def ask_to_delete(interaction: Interaction, job_id: int) -> None:
+    await _deletable(interaction, job_id)
+    buttons = [
+        Button("Delete for good", Action.DELETED, (job_id,), "danger"),
+        Button("Keep", Action.KEEP, (job_id,)),
+    ]
+    await interaction.response.edit_message(view=view_of([buttons]))
+
+
+@on(Action.KEEP)
+async def keep(interaction: Interaction, job_id: int) -> None:
+    job = await _deletable(interaction, job_id)
+    rows = result_buttons(job) if job else [[Button("Delete", Action.DELETE, (job_id,))]]
+    await interaction.response.edit_message(view=view_of(rows))
+
+
+@on(Action.DELETED)
+async def delete(interaction: Interaction, job_id: int) -> None:
+    """The job, its posts, this message, and its first message if that is another."""
+    client, job = interaction.client, await _deletable(interaction, job_id)
+    await interaction.response.defer()
+    left = []
+    if job:
+        left = await take_down(client, await client.studio.gallery.remove(Post.job_id == job_id))
+        await client.studio.queue.remove(Job.id == job_id)
+        reply, pressed = job.reply, interaction.message
+        if not job.private and pressed and pressed.id != reply.message_id:
+            left += await delete_message(client, reply.guild_id, reply.channel_id, reply.message_id)
+    if left:
+        await tell_privately(interaction, f"It is no longer stored.{leftovers(left)}")
+    await interaction.delete_original_response()
+
+
+async def _deletable(interaction: Interaction, job_id: int) -> Job | None:
+    """A message can still be deleted once its job has expired, by whoever Discord says asked for it."""
+    asked = interaction.message and interaction.message.interaction_metadata
+    if (
+        asked
+        and asked.user.id == interaction.user.id
+        and not await interaction.client.studio.queue.get(job_id)
+    ):
+        return None
+    return await result(interaction, job_id, (*PICTURES, Kind.DRAFTS))
+
+
+@on(Action.NEVER_MIND)
+async def never_mind(interaction: Interaction) -> None:
+    await stay_private(interaction)
+    await show(interaction, Card("Nothing was changed."))

@@ -1,0 +1,78 @@
+"""The Share button: a look at what will become public, and then the post."""
+
+from dataclasses import replace
+
+from bot.chat.answers import Interaction, show, stay_private, think
+from bot.chat.buttons import on
+from bot.chat.cards import NEVER_MIND, Action, Button, Card
+from bot.chat.features.results import result
+from bot.chat.posts import destination, post_card, publish
+from bot.errors import Refusal
+from bot.storage.models import Job, Post
+from nst_engine.requests import Encoded
+
+
+@on(Action.SHARE)
+async def share(interaction: Interaction, job_id: int) -> None:
+    job, post = await _planned(interaction, job_id)
+    await think(interaction)
+    await _preview(interaction, job, post, with_photo=True)
+
+
+@on(Action.REFRAME)
+async def reframe(interaction: Interaction, job_id: int, with_photo: bool) -> None:
+    job, post = await _planned(interaction, job_id)
+    await stay_private(interaction)
+    await _preview(interaction, job, post, with_photo)
+
+
+@on(Action.POST)
+async def post_it(interaction: Interaction, job_id: int, with_photo: bool, channel_id: int) -> None:
+    job, post = await _planned(interaction, job_id)
+    await stay_private(interaction)
+    if post.channel_id != channel_id:  # The admins have moved the gallery since the member looked.
+        await _preview(interaction, job, post, with_photo)
+    else:
+        address = await publish(interaction, post, await _picture(interaction, job, with_photo))
+        await show(interaction, Card(f"Shared: {address}"))
+
+
+async def _planned(interaction: Interaction, job_id: int) -> tuple[Job, Post]:
+    job = await result(interaction, job_id)
+    place = destination(interaction, job.adult, job.reply.channel_id)
+    if job.home_id not in (None, interaction.guild_id):
+        raise Refusal("That picture was made in another server, and can be shared only there.")
+    return job, Post(
+        owner_id=job.owner_id,
+        guild_id=interaction.guild_id,
+        channel_id=place.channel_id,
+        is_preset=False,
+        job_id=job.id,
+        credits=job.credits,
+        spoiler=job.spoiler,
+        adult=place.adult,
+    )
+
+
+async def _preview(interaction: Interaction, job: Job, post: Post, with_photo: bool) -> None:
+    card = post_card(post, await _picture(interaction, job, with_photo))
+    places = f"<#{post.channel_id}>" + " and this server's /gallery" * bool(post.guild_id)
+    buttons = [
+        Button("Post it", Action.POST, (job.id, with_photo, post.channel_id), "primary"),
+        Button(
+            "Leave out the photo" if with_photo else "Show the photo too",
+            Action.REFRAME,
+            (job.id, not with_photo),
+        ),
+        NEVER_MIND,
+    ]
+    await show(
+        interaction,
+        replace(card, text=f"This is what will be public, in {places}:\n{card.text}", rows=[buttons]),
+    )
+
+
+async def _picture(interaction: Interaction, job: Job, with_photo: bool) -> Encoded:
+    studio = interaction.client.studio
+    photo = await studio.files.get(job.inputs["photo"]) if with_photo else None
+    return await studio.imaging.showcase(await studio.files.get(job.outputs["picture"]), photo)

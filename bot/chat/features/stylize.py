@@ -1,0 +1,56 @@
+"""`/stylize`."""
+
+from discord import Attachment, app_commands
+
+from bot.chat import options
+from bot.chat.answers import Interaction, acknowledge
+from bot.chat.options import Brush, Strength, choose_preset, given, read_weights, suggest_presets
+from bot.chat.uploads import screened
+from bot.studio.making import blend
+from nst_engine.settings import MASK_HELP, SEED, help_text
+
+
+@app_commands.command(description="Repaint a photo in the style of a painting")
+@app_commands.describe(
+    image="The photo to repaint",
+    preset="A painting or a saved style. Leave it out to choose from four drafts",
+    style="A picture of your own to take the style from. With a preset too, they are blended",
+    private="Show the picture only to you",
+    seed=help_text("seed"),
+    mask=MASK_HELP,
+    preset2="Another preset to blend into the style",
+    weights="How much of each style, presets first, such as 2 1. By default they are equal",
+    **options.BLEND_HELP,
+)
+@app_commands.autocomplete(preset=suggest_presets, preset2=suggest_presets)
+@options.with_settings
+async def stylize(
+    interaction: Interaction,
+    image: Attachment,
+    preset: str | None = None,
+    style: Attachment | None = None,
+    strength: Strength | None = None,
+    brush: Brush | None = None,
+    colors: str | None = None,
+    quality: str | None = None,
+    private: bool = False,
+    seed: app_commands.Range[int, SEED.low, SEED.high] | None = None,
+    mask: Attachment | None = None,
+    preset2: str | None = None,
+    style2: Attachment | None = None,
+    style3: Attachment | None = None,
+    style4: Attachment | None = None,
+    style5: Attachment | None = None,
+    weights: str | None = None,
+) -> None:
+    studio, uploads = interaction.client.studio, interaction.client.uploads
+    subject, masking = screened(image), screened(mask) if mask else None
+    own = [screened(each) for each in (style, style2, style3, style4, style5) if each]
+    presets = [await choose_preset(interaction, text) for text in (preset, preset2) if text]
+    shares = read_weights(weights, len(presets) + len(own))
+
+    ticket = await acknowledge(interaction, private)
+    photo = await uploads.photo(subject, masking)
+    looks = [await studio.catalog.look(each) for each in presets] + [await uploads.look(each) for each in own]
+    settings = given(strength=strength, brush=brush, colors=colors, quality=quality, seed=seed)
+    await studio.making.stylize(ticket, photo, blend(looks, shares) if looks else None, **settings)

@@ -1,0 +1,92 @@
+"""The options that several commands share, and reading them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import discord
+from discord import app_commands
+
+from bot.chat.answers import Interaction
+from bot.chat.places import visit_of
+from bot.chat.text import quote
+from bot.errors import Refusal
+from bot.storage.models import Preset
+from bot.studio.catalog import AnyPreset, credit
+from bot.studio.names import LONGEST_NAME
+from nst_engine.settings import BRUSH, STRENGTH, Colors, Quality, check_blend, help_text
+
+Strength = app_commands.Range[int, STRENGTH.low, STRENGTH.high]
+Brush = app_commands.Range[float, BRUSH.low, BRUSH.high]
+Name = app_commands.Range[str, 1, LONGEST_NAME]
+
+BLEND_HELP = {f"style{number}": "Another picture to blend into the style" for number in (2, 3, 4, 5)}
+LONGEST_CHOICE = 100
+
+_Callback = TypeVar("_Callback", bound=Callable[..., Any])
+
+
+def with_settings(command: _Callback) -> _Callback:
+    """Describes the options `strength`, `brush`, `colors` and `quality`."""
+    app_commands.describe(**{name: help_text(name) for name in ("strength", "brush", "colors", "quality")})(
+        command
+    )
+    return app_commands.choices(
+        colors=[app_commands.Choice(name=each.value, value=each.value) for each in Colors],
+        quality=[app_commands.Choice(name=each.value, value=each.value) for each in Quality],
+    )(command)
+
+
+def given(**settings: Any) -> dict[str, Any]:
+    """Those that are left out come from the preset, or else are the defaults."""
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+async def choose_preset(interaction: Interaction, text: str) -> AnyPreset:
+    if preset := await interaction.client.studio.catalog.find(visit_of(interaction), text):
+        return preset
+    raise Refusal(f"No single preset matches {quote(text)}. Pick one from the list as you type.")
+
+
+async def choose_own_preset(interaction: Interaction, text: str) -> Preset:
+    preset = await interaction.client.studio.catalog.find(visit_of(interaction), text)
+    if isinstance(preset, Preset) and preset.owner_id == interaction.user.id:
+        return preset
+    raise Refusal(f"You have no preset called {quote(text)}. See /preset list.")
+
+
+async def suggest_presets(interaction: Interaction, typed: str) -> list[app_commands.Choice[str]]:
+    return _choices(
+        interaction, await interaction.client.studio.catalog.suggest(visit_of(interaction), typed)
+    )
+
+
+async def suggest_own_presets(interaction: Interaction, typed: str) -> list[app_commands.Choice[str]]:
+    catalog = interaction.client.studio.catalog
+    return _choices(interaction, await catalog.suggest(visit_of(interaction), typed, own_only=True))
+
+
+def preset_label(user: discord.abc.Snowflake, preset: AnyPreset) -> str:
+    if isinstance(preset, Preset):
+        return f"{preset.name} ({'yours' if preset.owner_id == user.id else 'shared here'})"
+    return preset.label
+
+
+def _choices(interaction: Interaction, presets: Sequence[AnyPreset]) -> list[app_commands.Choice[str]]:
+    labels = {credit(preset)["ref"]: preset_label(interaction.user, preset) for preset in presets}
+    return [app_commands.Choice(name=label[:LONGEST_CHOICE], value=ref) for ref, label in labels.items()]
+
+
+def read_weights(text: str | None, count: int) -> list[float]:
+    """One for each of `count` styles, from text such as `2 1`, `2:1` or `70%, 30%`."""
+    words = text.translate(str.maketrans(",:/%", "    ")).split() if text else ["1"] * count
+    example = " ".join(["2"] + ["1"] * (count - 1))
+    wrong = Refusal(f"`weights` needs one number for each style, such as `{example}`.")
+    try:
+        weights = [float(word) for word in words]
+    except ValueError:
+        raise wrong from None
+    if len(weights) != count:
+        raise wrong
+    if weights:
+        check_blend(weights)
+    return weights

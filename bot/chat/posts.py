@@ -1,0 +1,137 @@
+"""A post's message: how it looks, where it goes, and taking it down."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import discord
+
+from bot.chat.answers import Interaction, admit
+from bot.chat.buttons import view_of
+from bot.chat.cards import Action, Button, Card, Picture
+from bot.chat.editor import CHANNEL_SIZE_LIMIT
+from bot.chat.places import is_adult, reachable
+from bot.chat.text import link, style_line, style_words
+from bot.errors import Refusal
+from bot.storage.models import Post
+from nst_engine.requests import Encoded
+
+
+@dataclass(frozen=True)
+class Destination:
+    channel_id: int
+    adult: bool
+
+
+def destination(interaction: Interaction, adult: bool, made_in: int | None = None) -> Destination:
+    """The server's gallery channel, or else this one. What is age-restricted goes only to such a channel."""
+    visit = admit(interaction)
+    if visit.alone:
+        raise Refusal(
+            "There is nobody here to share with. Do it from a server: /history brings a picture back."
+        )
+    gallery = interaction.client.studio.servers.rules(visit.guild_id).gallery_channel
+    if gallery and ((restricted := is_adult(interaction.client.get_channel(gallery))) or not adult):
+        return Destination(gallery, bool(restricted))
+    if adult and not visit.may_see_adult(made_in):
+        raise Refusal("That was made in an age-restricted channel, so it can be shared only in one.")
+    return Destination(visit.channel_id, visit.marks_adult)
+
+
+def post_card(post: Post, picture: Encoded) -> Card:
+    if post.is_preset:
+        text, alt_text = f"A preset to try: **{style_line(post.credits)}**", "A sample of the style"
+    else:
+        style = style_line(post.credits) if any(post.credits) else "their own style"
+        text, alt_text = f"Made by <@{post.owner_id}> with **{style}**", "A photo repainted in the style of"
+    shown = Picture("shared", picture, f"{alt_text} {style_words(post.credits)}", post.spoiler)
+    return Card(text, [shown], [post_buttons(post)])
+
+
+def post_buttons(post: Post) -> list[Button]:
+    own = (post.id,)
+    if post.is_preset:
+        buttons = [Button("Try this style", Action.TRY, own, "primary")]
+        buttons += [Button("Save a copy", Action.COPY, own)] * post.copyable
+    else:
+        buttons = [Button(f"Like · {post.score}" if post.score else "Like", Action.LIKE, own, "primary")]
+    return buttons + [Button("Report", Action.REPORT, own)] * bool(post.guild_id)
+
+
+async def publish(interaction: Interaction, post: Post, picture: Encoded) -> str:
+    """Store and send a post, once however often it is asked for, and return its link.
+
+    The interaction must have a message of its own already, or a follow-up would only fill that in.
+    """
+    client, gallery = interaction.client, interaction.client.studio.gallery
+    same = Post.preset_id == post.preset_id if post.is_preset else Post.job_id == post.job_id
+    place = Post.guild_id == post.guild_id if post.guild_id else Post.channel_id == post.channel_id
+    async with client.posting:
+        if earlier := await gallery.where(same, place):
+            post = earlier[0]  # If it has no message, the bot stopped while sending it.
+            picture = await client.studio.files.picture(post)
+        else:
+            await gallery.add(post, picture)
+        if not post.message_id:
+            try:
+                await gallery.amend(post, message_id=await _send(interaction, post, post_card(post, picture)))
+            except Exception:
+                await gallery.remove(Post.id == post.id)
+                raise
+    return link(post.guild_id, post.channel_id, post.message_id)
+
+
+async def _send(interaction: Interaction, post: Post, card: Card) -> int:
+    client = interaction.client
+    send: Callable[..., Awaitable[Any]]
+    if post.channel_id == interaction.channel_id and not reachable(interaction):
+        send = partial(interaction.followup.send, wait=True)
+    else:
+        send = partial(client.get_partial_messageable(post.channel_id).send, nonce=f"post-{post.id}")
+    try:
+        message: discord.Message = await client.editor.put(send, card, CHANNEL_SIZE_LIMIT, new=True)
+    except (discord.Forbidden, discord.NotFound):
+        raise Refusal(
+            f"I cannot post in <#{post.channel_id}>. An admin can allow it, or change /setup."
+        ) from None
+    if message.flags.ephemeral:
+        raise Refusal("This server does not let you post in public through your own apps.")
+    return message.id
+
+
+async def refresh(client: discord.Client, post: Post) -> None:
+    """Bring the buttons on its message up to date, where that can be reached."""
+    if post.message_id:
+        with suppress(discord.HTTPException):
+            message = client.get_partial_messageable(post.channel_id).get_partial_message(post.message_id)
+            await message.edit(view=view_of([post_buttons(post)]))
+
+
+async def take_down(client: discord.Client, posts: Sequence[Post]) -> list[str]:
+    """Returns links to the messages that could not be deleted."""
+    return [
+        left
+        for post in posts
+        if post.message_id
+        for left in await delete_message(client, post.guild_id, post.channel_id, post.message_id)
+    ]
+
+
+async def delete_message(
+    client: discord.Client, guild_id: int | None, channel_id: int, message_id: int
+) -> list[str]:
+    """Returns a link to it if it is still there."""
+    try:
+        with suppress(discord.NotFound):
+            await client.get_partial_messageable(channel_id).get_partial_message(message_id).delete()
+    except discord.HTTPException:
+        return [link(guild_id, channel_id, message_id)]
+    return []
+
+
+def leftovers(links: Sequence[str], most: int = 10) -> str:
+    """A sentence to add to a report of success."""
+    more = f" and {len(links) - most} more" if len(links) > most else ""
+    return f" I could not delete {' '.join(links[:most])}{more}, but a moderator there can." if links else ""

@@ -1,0 +1,78 @@
+"""How much one member may ask for. Each refusal gives the limit, and says when there will be room."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import func, select, union
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from bot.errors import Refusal
+from bot.storage.models import ACTIVE, Job, JobFile, Preset, PresetFile, Reply, Usage
+
+MAX_ACTIVE_PER_OWNER = 10
+MAX_ACTIVE = 200
+DAY = 24 * 60 * 60
+
+
+def today() -> int:
+    return int(time.time() // DAY)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The host's."""
+
+    keep_days: int
+    member_megabytes: int
+
+    async def check_storage(self, session: AsyncSession, owner_id: int, more: int) -> None:
+        held = union(
+            select(JobFile.digest, JobFile.size).join(Job).where(Job.owner_id == owner_id),
+            select(PresetFile.digest, PresetFile.size).join(Preset).where(Preset.owner_id == owner_id),
+        ).subquery()
+        if (await session.scalar(select(func.sum(held.c.size))) or 0) + more > self.member_megabytes * 2**20:
+            oldest = select(Job.finished_at).where(Job.owner_id == owner_id).order_by(Job.id).limit(1)
+            ended = await session.scalar(oldest)
+            expiry = (
+                f", or wait: your oldest picture expires <t:{ended + self.keep_days * DAY:.0f}:R>"
+                if ended
+                else ""
+            )
+            raise Refusal(
+                f"That would take you past the limit of {self.member_megabytes} MB of stored pictures. "
+                f"Delete some from /history or /preset list{expiry}."
+            )
+
+
+async def check_line(session: AsyncSession, owner_id: int) -> None:
+    owners = (await session.scalars(select(Job.owner_id).where(Job.state.in_(ACTIVE)))).all()
+    if owners.count(owner_id) >= MAX_ACTIVE_PER_OWNER:
+        raise Refusal(
+            f"You have {MAX_ACTIVE_PER_OWNER} pictures in line, which is the limit. "
+            "Try again when one is finished, or cancel one."
+        )
+    if len(owners) >= MAX_ACTIVE:
+        raise Refusal(f"The line is full, at {MAX_ACTIVE} pictures. Try again when it has moved.")
+
+
+async def check_budget(session: AsyncSession, owner_id: int, guild_id: int | None, minutes: int) -> None:
+    """Jobs in line count as spent. The one that crosses the budget is let in, however long it is."""
+    if not (minutes and guild_id):
+        return
+    waiting = select(Job.owner_id, Reply.guild_id, Job.expected).join(Reply).where(Job.state.in_(ACTIVE))
+    promised = sum(row.expected for row in await session.execute(waiting) if row[:2] == (owner_id, guild_id))
+    usage = await session.get(Usage, (owner_id, guild_id, today()))
+    if promised + (usage.seconds if usage else 0) >= minutes * 60:
+        raise Refusal(
+            f"You have used today's painting time, which this server limits to {minutes} min each. "
+            f"It starts again <t:{(today() + 1) * DAY}:R>."
+        )
+
+
+async def charge(session: AsyncSession, job: Job, seconds: float) -> None:
+    if job.reply.guild_id:
+        row = insert(Usage).values(
+            user_id=job.owner_id, guild_id=job.reply.guild_id, day=today(), seconds=seconds
+        )
+        await session.execute(row.on_conflict_do_update(set_={"seconds": Usage.seconds + seconds}))

@@ -1,0 +1,47 @@
+"""The parts of a running studio, put together."""
+
+from collections.abc import Sequence
+
+from bot.engines import Engine
+from bot.imaging import Imaging
+from bot.jobs.dispatcher import Dispatcher
+from bot.jobs.forecast import Forecast
+from bot.jobs.limits import Limits
+from bot.jobs.queue import Queue
+from bot.jobs.replies import Replies
+from bot.storage.database import Database
+from bot.storage.files import FileStore
+from bot.studio.catalog import Catalog
+from bot.studio.gallery import Gallery
+from bot.studio.history import History
+from bot.studio.making import Making
+from bot.studio.personal import Personal
+from bot.studio.presets import Presets
+from bot.studio.servers import Servers
+
+
+class Studio:
+    def __init__(
+        self,
+        database: Database,
+        files: FileStore,
+        engines: Sequence[Engine],
+        imaging: Imaging,
+        limits: Limits,
+    ) -> None:
+        self.files = files
+        self.imaging = imaging
+        self.limits = limits
+        self.queue = Queue(database, files, limits)
+        self.replies = Replies(database)
+        self.dispatcher = Dispatcher(self.queue, engines)
+        self.forecast = Forecast(self.queue, self.dispatcher)
+        self.servers = Servers(database)
+        self.catalog = Catalog(database, files)
+        self.presets = Presets(database, files, limits)
+        self.gallery = Gallery(database, files)
+        self.making = Making(self.queue, files, self.catalog, self.servers, imaging)
+        self.history = History(database, files, self.queue, self.presets, limits)
+        self.personal = Personal(
+            database, files, self.queue, self.presets, self.gallery, self.servers, imaging
+        )

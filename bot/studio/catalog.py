@@ -1,0 +1,152 @@
+"""The presets that a member can choose from: their own, their server's, and the built-in ones.
+
+A `ref` names one for good. It is a built-in's name, or `id:` and a number.
+"""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, and_, or_, select, true, update
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.orm import selectinload
+
+from bot.storage.database import Database
+from bot.storage.files import FileStore
+from bot.storage.models import Choice, Credit, Post, Preset
+from bot.studio.names import name_key
+from bot.studio.visit import Visit
+from nst_engine import presets as built_in
+from nst_engine.requests import Style
+
+MAX_SUGGESTIONS = 25
+RECENT_CHOICES = 200
+
+AnyPreset = Preset | built_in.Preset
+
+
+@dataclass(frozen=True)
+class Look:
+    """Styles to paint with, whom to thank for them, and the settings that come with them."""
+
+    styles: tuple[Style, ...]
+    credits: Sequence[Credit]
+    settings: dict[str, Any] = field(default_factory=dict)
+    spoiler: bool = False
+    adult: bool = False
+
+
+def credit(preset: AnyPreset) -> Credit:
+    if isinstance(preset, Preset):
+        return Credit(name=preset.name, ref=f"id:{preset.id}", owner_id=preset.owner_id)
+    return Credit(name=preset.title, ref=preset.name, artist=preset.artist)
+
+
+def id_in(ref: str) -> int | None:
+    found = re.fullmatch(r"id:([0-9]{1,18})", ref)
+    return int(found[1]) if found else None
+
+
+def visible_to(visit: Visit) -> ColumnElement[bool]:
+    """The posts of this server that may be shown in this channel."""
+    ordinary = true() if visit.adult else or_(~Post.adult, Post.channel_id == visit.channel_id)
+    return and_(Post.guild_id == (visit.guild_id or 0), ordinary)
+
+
+class Catalog:
+    def __init__(self, database: Database, files: FileStore) -> None:
+        self._database = database
+        self._files = files
+
+    async def find(self, visit: Visit, text: str) -> AnyPreset | None:
+        """By its ref or its name. Another member's is found only where it is shared."""
+        if exact := next((preset for preset in built_in.PRESETS if preset.name == text), None):
+            return exact
+        wanted = [Preset.id == number] if (number := id_in(text)) else []
+        async with self._database.read() as session:
+            for condition in (*wanted, Preset.key == name_key(text)):
+                for reach in (_own(visit), _shared(visit)):
+                    query = reach.where(condition).options(selectinload(Preset.files)).limit(1)
+                    if found := await session.scalar(query):
+                        return found  # type: ignore[no-any-return]
+        return built_in.find_preset(text) if name_key(text) else None
+
+    async def default(self, visit: Visit) -> AnyPreset | None:
+        """None too if it is another server's, or no longer shared."""
+        ref = await self.default_ref(visit.user_id)
+        found = await self.find(visit, ref) if ref else None
+        return found if found and credit(found)["ref"] == ref else None
+
+    async def default_ref(self, user_id: int) -> str | None:
+        async with self._database.read() as session:
+            ref: str | None = await session.scalar(
+                select(Choice.ref).where(Choice.user_id == user_id, Choice.is_default)
+            )
+        return ref
+
+    async def suggest(self, visit: Visit, typed: str, own_only: bool = False) -> list[AnyPreset]:
+        """The member's own, then the server's, then the built-in ones, each with the last chosen first."""
+        matches = Preset.key.contains(name_key(typed), autoescape=True)
+        latest = select(Choice).where(Choice.user_id == visit.user_id).order_by(Choice.chosen_at.desc())
+        async with self._database.read() as session:
+            chosen = {row.ref: row.chosen_at for row in await session.scalars(latest.limit(RECENT_CHOICES))}
+            groups: list[Sequence[AnyPreset]] = [(await session.scalars(_own(visit).where(matches))).all()]
+            if not own_only:
+                others = _shared(visit).where(matches, Preset.owner_id != visit.user_id)
+                recent = await session.scalars(
+                    others.where(Post.preset_id.in_(list(filter(None, map(id_in, chosen)))))
+                )
+                popular = await session.scalars(others.limit(MAX_SUGGESTIONS))
+                groups += [list(dict.fromkeys([*recent, *popular])), built_in.search_presets(typed)]
+        ordered = (
+            sorted(group, key=lambda preset: -chosen.get(credit(preset)["ref"], 0)) for group in groups
+        )
+        return [preset for group in ordered for preset in group][:MAX_SUGGESTIONS]
+
+    async def look(self, preset: AnyPreset) -> Look:
+        if isinstance(preset, Preset):
+            styles = [Style(await self._files.get(file), file.weight) for file in preset.files]
+            return Look(tuple(styles), [credit(preset)], preset.settings, preset.spoiler, preset.adult)
+        label = preset.name.replace("-", " ").title()
+        return Look((Style(await asyncio.to_thread(preset.path.read_bytes), label=label),), [credit(preset)])
+
+    async def note_use(self, visit: Visit, credits: Sequence[Credit]) -> None:
+        async with self._database.write() as session:
+            for used in (each for each in credits if each):
+                await _choose(session, visit.user_id, used["ref"])
+                if used.get("owner_id", visit.user_id) != visit.user_id:
+                    post = and_(Post.preset_id == id_in(used["ref"]), Post.guild_id == visit.guild_id)
+                    await session.execute(update(Post).where(post).values(score=Post.score + 1))
+
+    async def set_default(self, user_id: int, preset: AnyPreset, wanted: bool) -> None:
+        ref = credit(preset)["ref"]
+        async with self._database.write() as session:
+            await _choose(session, user_id, ref)
+            affected = update(Choice).where(
+                Choice.user_id == user_id, true() if wanted else Choice.ref == ref
+            )
+            await session.execute(affected.values(is_default=(Choice.ref == ref) if wanted else False))
+
+
+def _own(visit: Visit) -> Select[Any]:
+    return (
+        select(Preset).where(Preset.owner_id == visit.user_id, Preset.key.is_not(None)).order_by(Preset.key)
+    )
+
+
+def _shared(visit: Visit) -> Select[Any]:
+    posts = (
+        select(Preset)
+        .join(Post, Post.preset_id == Preset.id)
+        .where(visible_to(visit), Post.is_preset == true())
+    )
+    return posts.order_by(Post.score.desc(), Post.id.desc())
+
+
+async def _choose(session: AsyncSession, user_id: int, ref: str) -> None:
+    row = insert(Choice).values(user_id=user_id, ref=ref, chosen_at=time.time())
+    await session.execute(row.on_conflict_do_update(set_={"chosen_at": row.excluded.chosen_at}))

@@ -1,0 +1,121 @@
+"""What members have made public: posts, their likes, and reports of them."""
+
+import time
+from collections.abc import Sequence
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, delete, false, select, true, update
+
+from bot.errors import Refusal
+from bot.storage.database import Database
+from bot.storage.files import FileStore, refusing_when_full
+from bot.storage.models import Like, Post, Report
+from bot.studio.catalog import id_in, visible_to
+from bot.studio.visit import Visit
+from nst_engine.requests import Encoded
+
+GONE = "That has been taken down, or belongs somewhere else."
+
+
+class View(StrEnum):
+    TOP = "top"
+    NEW = "new"
+    PRESETS = "presets"
+    REPORTED = "reported"
+
+
+class Gallery:
+    def __init__(self, database: Database, files: FileStore) -> None:
+        self._database = database
+        self._files = files
+
+    async def get(self, visit: Visit, post_id: int, to_show: bool = True) -> Post:
+        """One of this server's, or outside servers, of this chat's."""
+        place = visible_to(visit) if to_show else Post.guild_id == visit.guild_id
+        if not visit.guild_id:
+            place = Post.channel_id == visit.channel_id
+        if not (found := await self.where(Post.id == post_id, place)):
+            raise Refusal(GONE)
+        return found[0]
+
+    async def where(self, *conditions: ColumnElement[bool]) -> Sequence[Post]:
+        async with self._database.read() as session:
+            return (await session.scalars(select(Post).where(*conditions))).all()
+
+    async def page(self, visit: Visit, view: View, place: int) -> tuple[Post | None, bool]:
+        """The post at this place, and whether another follows."""
+        query = select(Post).where(
+            visible_to(visit), Post.is_preset == (true() if view is View.PRESETS else false())
+        )
+        if view is View.REPORTED:
+            _check_moderator(visit)
+            reported = Post.id.in_(select(Report.post_id).where(~Report.dismissed))
+            query = select(Post).where(Post.guild_id == visit.guild_id, reported)
+        order = [Post.score.desc()] if view in (View.TOP, View.PRESETS) else []
+        async with self._database.read() as session:
+            found = (
+                await session.scalars(query.order_by(*order, Post.id.desc()).offset(place).limit(2))
+            ).all()
+        return found[0] if found else None, len(found) > 1
+
+    async def add(self, post: Post, picture: Encoded) -> None:
+        """Its message is sent afterwards, since that holds its id."""
+        post.created_at = time.time()
+        async with self._database.write() as session:
+            with refusing_when_full():
+                session.add(await self._files.put(post, picture))
+
+    async def amend(self, post: Post, **values: object) -> None:
+        async with self._database.write() as session:
+            await session.execute(update(Post).where(Post.id == post.id).values(**values))
+        for name, value in values.items():
+            setattr(post, name, value)
+
+    async def check_copy(self, visit: Visit, ref: str) -> None:
+        """Raises `Refusal` unless another member's preset is shared here with copies allowed."""
+        if not await self.where(visible_to(visit), Post.preset_id == id_in(ref), Post.copyable == true()):
+            raise Refusal("That style is another member's preset, and they do not allow copies of it here.")
+
+    async def like(self, visit: Visit, post_id: int) -> tuple[Post, bool]:
+        """A second press takes the like back. Returns whether the member now likes it."""
+        await self.get(visit, post_id)
+        async with self._database.write() as session:
+            if not (post := await session.get(Post, post_id)) or post.is_preset:
+                raise Refusal(GONE)
+            if earlier := await session.get(Like, (post_id, visit.user_id)):
+                await session.delete(earlier)
+            else:
+                session.add(Like(post_id=post_id, user_id=visit.user_id))
+            post.score += -1 if earlier else 1
+        return post, not earlier
+
+    async def report(self, visit: Visit, post: Post) -> bool:
+        """Whether the moderators have yet to be told. They are told once, until they dismiss the reports."""
+        async with self._database.write() as session:
+            reports = (await session.scalars(select(Report).where(Report.post_id == post.id))).all()
+            if any(report.user_id == visit.user_id for report in reports):
+                return False
+            session.add(Report(post_id=post.id, user_id=visit.user_id))
+        return all(report.dismissed for report in reports)
+
+    async def dismiss(self, visit: Visit, post: Post) -> None:
+        _check_moderator(visit)
+        async with self._database.write() as session:
+            await session.execute(update(Report).where(Report.post_id == post.id).values(dismissed=True))
+
+    async def take_down(self, visit: Visit, post: Post) -> None:
+        if post.owner_id != visit.user_id:
+            _check_moderator(visit)
+        await self.remove(Post.id == post.id)
+
+    async def remove(self, *conditions: ColumnElement[bool]) -> Sequence[Post]:
+        """Returns them, since their messages are now to be taken down."""
+        async with self._database.write() as session:
+            posts = (await session.scalars(delete(Post).where(*conditions).returning(Post))).all()
+        await self._files.release({post.digest for post in posts})
+        return posts
+
+
+def _check_moderator(visit: Visit) -> None:
+    if not visit.moderator:
+        raise Refusal("Only this server's moderators can do that.")

@@ -1,0 +1,121 @@
+"""Saving, changing and deleting a member's own presets. Jobs hold their own copies, so none is affected."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.orm import selectinload
+
+from bot.errors import Refusal
+from bot.jobs.limits import Limits
+from bot.storage.database import Database
+from bot.storage.files import FileStore, refusing_when_full
+from bot.storage.models import Choice, Post, Preset, PresetFile
+from bot.studio.catalog import Look, credit
+from bot.studio.names import checked_name, name_key
+from bot.studio.visit import Visit
+
+MAX_PRESETS = 50
+SAVED_SETTINGS = ("strength", "brush", "colors", "quality")
+
+
+class Presets:
+    def __init__(self, database: Database, files: FileStore, limits: Limits) -> None:
+        self._database = database
+        self._files = files
+        self._limits = limits
+
+    async def get(self, user_id: int, preset_id: int) -> Preset:
+        """Also one that is waiting to replace another."""
+        if not (found := await self.where(Preset.id == preset_id, Preset.owner_id == user_id)):
+            raise Refusal("That preset is not yours, or has been deleted.")
+        return found[0]
+
+    async def of(self, user_id: int) -> Sequence[Preset]:
+        return await self.where(Preset.owner_id == user_id, Preset.key.is_not(None))
+
+    async def where(self, *conditions: ColumnElement[bool]) -> Sequence[Preset]:
+        query = select(Preset).where(*conditions).options(selectinload(Preset.files)).order_by(Preset.key)
+        async with self._database.read() as session:
+            return (await session.scalars(query)).all()
+
+    async def save(self, visit: Visit, name: str, look: Look) -> Preset:
+        """If the name is taken, the preset is stored without a `key`, and waits for `replace`."""
+        name, mine = checked_name(name), Preset.owner_id == visit.user_id
+        await self.delete(mine, Preset.key.is_(None), Preset.name == name)
+        async with self._database.write() as session:
+            taken = await session.scalar(select(Preset.id).where(mine, Preset.key == name_key(name)))
+            count = await session.scalar(select(func.count(Preset.key)).where(mine)) or 0
+            if count >= MAX_PRESETS and not taken:
+                raise _too_many()
+            await self._limits.check_storage(
+                session, visit.user_id, sum(len(each.image) for each in look.styles)
+            )
+            with refusing_when_full():
+                files = [
+                    await self._files.put(PresetFile(position=position, weight=style.weight), style.image)
+                    for position, style in enumerate(look.styles)
+                ]
+            preset = Preset(
+                owner_id=visit.user_id,
+                name=name,
+                key=None if taken else name_key(name),
+                settings={key: look.settings[key] for key in SAVED_SETTINGS if key in look.settings},
+                spoiler=look.spoiler,
+                adult=look.adult or visit.marks_adult,
+                created_at=time.time(),
+                files=files,
+            )
+            session.add(preset)
+        return preset
+
+    async def replace(self, new: Preset) -> Sequence[Post]:
+        """Give `new` the name, and the place as a default. Returns the old one's posts, which end."""
+        mine, key = Preset.owner_id == new.owner_id, name_key(new.name)
+        async with self._database.write() as session:
+            old = await session.scalar(select(Preset).where(mine, Preset.key == key, Preset.id != new.id))
+            if old:
+                old.key = None
+                await session.flush()
+                chosen = update(Choice).where(
+                    Choice.user_id == new.owner_id, Choice.ref == credit(old)["ref"]
+                )
+                await session.execute(chosen.values(ref=credit(new)["ref"]))
+            elif (await session.scalar(select(func.count(Preset.key)).where(mine)) or 0) >= MAX_PRESETS:
+                raise _too_many()
+            await session.execute(update(Preset).where(Preset.id == new.id).values(key=key))
+        new.key = key
+        return await self.delete(Preset.id == old.id) if old else ()
+
+    async def edit(self, preset: Preset, name: str | None, settings: dict[str, Any]) -> Preset:
+        name = preset.name if name is None else checked_name(name)
+        values = {"name": name, "key": name_key(name), "settings": preset.settings | settings}
+        rival = (Preset.owner_id == preset.owner_id, Preset.key == name_key(name), Preset.id != preset.id)
+        async with self._database.write() as session:
+            if await session.scalar(select(Preset.id).where(*rival)):
+                raise Refusal("You have another preset of that name. Rename or delete it first.")
+            await session.execute(update(Preset).where(Preset.id == preset.id).values(values))
+            renamed = credit(preset) | {"name": name}
+            await session.execute(update(Post).where(Post.preset_id == preset.id).values(credits=[renamed]))
+        return await self.get(preset.owner_id, preset.id)
+
+    async def set_swatch(self, preset: Preset, job_id: int) -> None:
+        async with self._database.write() as session:
+            await session.execute(update(Preset).where(Preset.id == preset.id).values(swatch_id=job_id))
+
+    async def delete(self, *conditions: ColumnElement[bool]) -> Sequence[Post]:
+        """Returns their posts, whose messages are now to be taken down."""
+        chosen = select(Preset.id).where(*conditions)
+        async with self._database.write() as session:
+            posts = (await session.scalars(select(Post).where(Post.preset_id.in_(chosen)))).all()
+            digests = set(
+                await session.scalars(select(PresetFile.digest).where(PresetFile.preset_id.in_(chosen)))
+            )
+            await session.execute(delete(Preset).where(*conditions))
+        await self._files.release(digests | {post.digest for post in posts})
+        return posts
+
+
+def _too_many() -> Refusal:
+    return Refusal(f"You have {MAX_PRESETS} presets, which is the limit. Delete one to make room.")

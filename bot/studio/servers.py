@@ -1,0 +1,65 @@
+"""What each server's admins allow."""
+
+from collections.abc import Collection
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import select
+
+from bot.errors import Refusal
+from bot.storage.database import Database
+from bot.storage.models import Server
+from bot.studio.visit import Visit
+
+
+class Rules(BaseModel):
+    """The defaults allow everyone everything, everywhere."""
+
+    model_config = ConfigDict(frozen=True)
+
+    channels: frozenset[int] = frozenset()
+    roles: frozenset[int] = frozenset()
+    blocked: frozenset[int] = frozenset()
+    gallery_channel: int | None = None
+    report_channel: int | None = None
+    daily_minutes: int = 0  # of the engine's time, for each member
+
+    def check_member(self, visit: Visit) -> None:
+        if visit.user_id in self.blocked:
+            raise Refusal("This server's admins have blocked you from using Impasto here.")
+
+    def check_maker(self, visit: Visit, channels: Collection[int], roles: Collection[int]) -> None:
+        """`channels` are the visit's and those that hold it."""
+        self.check_member(visit)
+        # Without the gallery channel, the buttons under a shared preset would not work.
+        if self.channels and {*self.channels, self.gallery_channel}.isdisjoint(channels):
+            raise Refusal(f"In this server, Impasto paints only in {mentions('#', self.channels)}.")
+        if self.roles and self.roles.isdisjoint(roles):
+            raise Refusal(f"In this server, Impasto paints only for {mentions('@&', self.roles)}.")
+
+
+def mentions(sigil: str, ids: Collection[int], most: int = 20) -> str:
+    shown = ", ".join(f"<{sigil}{each}>" for each in sorted(ids)[:most])
+    return shown + (f" and {len(ids) - most} more" if len(ids) > most else "")
+
+
+class Servers:
+    """Held in memory, because every request is checked before it is acknowledged."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._rules: dict[int | None, Rules] = {}
+
+    async def load(self) -> None:
+        async with self._database.read() as session:
+            self._rules = {row.id: Rules(**row.rules) for row in await session.scalars(select(Server))}
+
+    def rules(self, guild_id: int | None) -> Rules:
+        return self._rules.get(guild_id) or Rules()
+
+    def blocking(self, user_id: int) -> list[int | None]:
+        return [guild_id for guild_id, rules in self._rules.items() if user_id in rules.blocked]
+
+    async def change(self, guild_id: int, rules: Rules) -> None:
+        async with self._database.write() as session:
+            await session.merge(Server(id=guild_id, rules=rules.model_dump(mode="json")))
+        self._rules[guild_id] = rules

@@ -1,0 +1,52 @@
+"""A sheet of drafts to choose from."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PIL import Image
+
+from nst_engine.images import encode, open_own
+from nst_engine.inputs import load_as
+from nst_engine.requests import DraftsRequest, Progress
+from nst_engine.schedule import TIERS
+from nst_engine.settings import Quality
+from nst_engine.sheets import sheet
+
+SIZE = TIERS[Quality.DRAFT].cpu_size
+NARROWEST_CELL = 256  # leaves room for a caption
+
+
+def paint_drafts(
+    paint: Callable[..., Image.Image],
+    request: DraftsRequest,
+    report: Callable[[Progress], None],
+    previews: bool,
+) -> tuple[Image.Image, list[Image.Image]]:
+    """The sheet and its drafts, from `Engine.paint`. A preview is the sheet so far."""
+    photo = load_as("The photo", request.photo, SIZE)
+    settings = request.settings.model_copy(update={"quality": Quality.DRAFT, "size": SIZE})
+    labels = [f"{number}  {style.label}" for number, style in enumerate(request.styles, start=1)]
+    drafts: list[Image.Image] = []
+
+    def page(*unfinished: Image.Image) -> Image.Image:
+        pictures = [*drafts, *unfinished] + [None] * len(labels)
+        return sheet(
+            list(zip(labels, pictures, strict=False)), 2, (max(photo.width, NARROWEST_CELL), photo.height)
+        )
+
+    def on_progress(done: int, progress: Progress) -> None:
+        preview = progress.preview and encode(page(open_own(progress.preview.data)), "webp", quality=80)
+        report(Progress((done + progress.fraction) / len(labels), preview))
+
+    for done, style in enumerate(request.styles):
+        drafts.append(
+            paint(
+                request.photo,
+                [(style.image, 1)],
+                settings,
+                request.mask,
+                partial(on_progress, done),
+                previews,
+            )
+        )
+    return page(), drafts

@@ -1,0 +1,228 @@
+import re
+
+import pytest
+from PIL import Image
+
+from tests.end_to_end.steps import (
+    STRIP,
+    answer,
+    cancel,
+    finished,
+    image_of,
+    job_of,
+    picture,
+    quick_job,
+    refusal,
+    says,
+    share,
+    shows,
+    turn,
+)
+from tests.host import eventually
+from tests.pictures import difference, psnr, sample, saved
+from tests.standin import Discord, Upload
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+
+def styles_on(sheet):
+    return re.findall(r"^\d\. (.+)$", sheet.text, re.MULTILINE)
+
+
+async def test_a_photo_alone_gives_four_drafts_and_the_chosen_one_is_finished(discord, running):
+    alice, bob = discord.user("alice"), discord.user("bob")
+
+    sheet = await (await alice.slash("stylize", image=STRIP, strength=60)).message.until(shows("drafts"))
+
+    assert sheet.buttons == ["1", "2", "3", "4", "Four more", "Delete"]
+    assert not finished(sheet)
+    assert len(set(styles_on(sheet))) == 4
+    assert "Only the person who asked" in await refusal(await bob.click(sheet, "2"))
+    chosen = await (await alice.click(sheet, "2")).message.until(finished)
+    assert bob.sees()[-1] is chosen
+    assert styles_on(sheet)[1] in chosen.text
+    assert "Strength 60 · standard" in chosen.text
+    started_from = f"SELECT digest FROM job_files WHERE job_id = {job_of(chosen)} AND name = 'draft'"
+    assert running.query(f"SELECT name FROM job_files WHERE is_output AND digest IN ({started_from})") == [
+        ("draft2",)
+    ]
+    more = await (await alice.click(sheet, "Four more")).message.until(shows("drafts"))
+    assert len({*styles_on(sheet), *styles_on(more)}) == 8
+
+
+async def test_vary_and_enlarge_go_on_in_new_messages_as_private_and_hidden_as_the_first(discord):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    first = await picture(alice, image=Upload("plot.png", STRIP.data, spoiler=True), private=True)
+
+    varied, large = [
+        await (await alice.click(first, label)).message.until(finished) for label in ("Vary", "Enlarge")
+    ]
+
+    assert (alice.sees(), bob.sees()) == ([first, varied, large], [])
+    assert all(
+        file.name.startswith("SPOILER_")
+        for each in (varied, large)
+        for shown in each.history
+        for file in shown.files
+    )
+    assert "seed" in varied.text
+    small = image_of(first)
+    assert difference(small, image_of(varied)) > 5
+    assert image_of(large).width == 2 * small.width
+    assert psnr(image_of(large).resize(small.size, Image.Resampling.LANCZOS), small) > 30
+
+
+async def test_tweak_opens_filled_in_and_paints_with_what_was_changed(discord):
+    alice = discord.user("alice")
+    first = await picture(alice, strength=70, brush=1.5)
+
+    opening = await alice.click(first, "Tweak")
+
+    now = {"strength": "70", "brush": "1.5", "colors": "style", "quality": "draft"}
+    assert opening.form.shown == {"preset": "The Starry Night, by Vincent van Gogh"} | now
+    assert "from 0 to 100" in await refusal(await alice.submit(opening, strength="lots"))
+    assert "Only the person who asked" in await refusal(await discord.user("bob").submit(opening))
+    second = await (await alice.submit(opening, preset="Poppies", brush="0,8", colors="photo")).message.until(
+        finished
+    )
+    assert "Poppies, by Katsushika Hokusai" in second.text
+    assert "Strength 70 · brush 0.8 · colors photo · draft" in second.text
+
+
+async def test_a_stranger_can_press_nothing_under_a_result(discord, running):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    message = await picture(alice)
+    job = job_of(message)
+
+    for label in message.buttons:
+        assert "Only the person who asked" in await refusal(await bob.click(message, label))
+    for forged in (
+        f"deleted:{job}",
+        f"open:{job}",
+        f"post:{job}:1:{bob.channel.id}",
+        f"keep:{job}",
+        f"collect:{job}",
+    ):
+        assert "Only the person who asked" in await refusal(await bob.click(message, custom_id=forged))
+    for junk in ("vary", "vary:x", f"vary:{2**70}", "vary:-1", "unheard-of:1", "never-mind", "history:0:1"):
+        assert "does nothing" in await refusal(await bob.click(message, custom_id=junk))
+
+    assert running.query("SELECT max(id) FROM jobs") == [(job,)]
+    assert finished(message)
+
+
+async def test_delete_asks_and_then_takes_the_message_the_post_and_the_files(discord, running):
+    alice = discord.user("alice")
+    message = await picture(alice, image=Upload("only-mine.png", saved(sample((500, 50)))))
+    post, own = await share(alice, message), f"job_id = {job_of(message)} AND name != 'style1'"
+    paths = [
+        running.data / "files" / name[:2] / name
+        for (name,) in running.query(f"SELECT digest FROM job_files WHERE {own}")
+    ]
+
+    await turn(alice, await turn(alice, message, "Delete"), "Keep")
+    assert "Vary" in message.buttons
+    assert all(path.exists() for path in paths)
+    await alice.click(await turn(alice, message, "Delete"), "Delete for good")
+    await message.until(lambda message: message.deleted)
+
+    assert post.deleted
+    assert [path.exists() for path in paths] == [False] * 3
+
+
+async def test_the_message_of_an_expired_picture_says_so_and_only_its_owner_can_delete_it(discord, running):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    message = await picture(alice)
+    running.query(f"DELETE FROM jobs WHERE id = {job_of(message)}")
+
+    assert "kept 30 days" in await refusal(await alice.click(message, "Vary"))
+    assert "kept 30 days" in await refusal(await bob.click(message, "Delete"))
+    await alice.click(await turn(alice, message, "Delete"), "Delete for good")
+    await message.until(lambda message: message.deleted)
+
+
+@pytest.mark.parametrize(("private", "token_lives"), [(False, True), (False, False), (True, True)])
+async def test_a_slow_result_mentions_its_owner_once(discord, running, private, token_lives):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    with running.engine_frozen():
+        message = await (await quick_job(alice, private=private)).until(says("Painting"))
+        running.query("UPDATE jobs SET created_at = created_at - 61 WHERE finished_at IS NULL")
+        if not token_lives:
+            discord.expire_tokens()
+
+    await eventually(lambda: len(alice.sees()) == 2)
+    await alice.click(message, custom_id=f"collect:{job_of(message)}")
+    await eventually(lambda: not running.query("SELECT 1 FROM replies WHERE pending"))
+
+    assert [each.pings for each in alice.sees()] == [set(), {alice.id}]
+    assert len(bob.sees()) == (0 if private else 2)
+
+
+def holding(discord, kind):
+    """The fields of a message that holds the strip in this way, as a spoiler."""
+    file = Upload("SPOILER_strip.png", STRIP.data).publish(discord.cdn)
+    plain = STRIP.publish(discord.cdn)["url"]
+    proxied = {"url": "https://example.invalid/strip", "proxy_url": plain}
+    bare = {
+        "type": 0,
+        "content": "",
+        "embeds": [],
+        "attachments": [],
+        "timestamp": "2027-01-01T00:00:00+00:00",
+    }
+    gallery = {"type": 12, "items": [{"media": proxied}]}
+    return {
+        "attachment": {"attachments": [Upload("notes.txt", b"Hi").publish(discord.cdn), file]},
+        "embed": {"content": "||a link||", "embeds": [{"type": "image", "thumbnail": proxied}]},
+        "gallery": {"components": [{"type": 17, "spoiler": True, "components": [gallery]}]},
+        "forward": {
+            "message_snapshots": [{"message": bare | {"edited_timestamp": None, "attachments": [file]}}]
+        },
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["attachment", "embed", "gallery", "forward"])
+async def test_a_right_click_finds_anothers_picture_and_paints_it_in_private(discord, kind):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    await answer(alice, "preset edit", name="poppies", default=True)
+    theirs = bob.post(**holding(discord, kind))
+
+    message = await (await alice.right_click(theirs, "Stylize")).message.until(finished)
+
+    assert bob.sees() == [theirs]
+    assert message.files[0].name.startswith("SPOILER_")
+    assert image_of(message).width == 8 * image_of(message).height
+
+
+async def test_ones_own_message_result_and_avatar_are_painted_in_public_and_others_in_private(
+    discord, running
+):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    alice.set_avatar(STRIP.data)
+    targets = [(alice.post(STRIP), "Stylize"), (await picture(alice), "Stylize"), (alice, "Stylize avatar")]
+
+    with running.engine_frozen():
+        for user in (alice, bob):
+            for target, menu in targets:
+                message = await (await user.right_click(target, menu)).message.until(says("Four styles"))
+                assert message.private == (user is bob)
+                await cancel(user, message)
+
+
+async def test_a_message_with_no_picture_on_discord_is_refused_and_nothing_is_fetched(discord):
+    alice = discord.user("alice")
+    async with Discord() as elsewhere:
+        linked = alice.post(embeds=[{"image": {"url": STRIP.publish(elsewhere.cdn)["url"]}}])
+
+        assert "no picture" in await refusal(await alice.right_click(alice.post(content="Hi"), "Stylize"))
+        assert "not stored on Discord" in await refusal(await alice.right_click(linked, "Stylize"))
+        assert elsewhere.events == []
+
+
+async def test_help_names_every_command_for_members_and_shows_the_styles(discord):
+    message = await answer(discord.user("alice", channel=discord.add_channel(has_bot=False)), "help")
+
+    commands = {command["name"] for command in discord.commands if command["type"] == 1}
+    assert set(re.findall(r"/(\w+)", message.text)) == commands - {"help", "setup"}
+    assert message.private
+    assert image_of(message).width > 1000
