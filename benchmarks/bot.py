@@ -28,7 +28,7 @@ def phone_photo() -> Upload:
 
 async def whole_jobs(host: Any, timings: Timings) -> None:
     for name, upload in (("512 px photo", PHOTO), ("12 MP photo", phone_photo())) * 3:
-        call = await host.discord.user("alice").slash("stylize", image=upload)
+        call = await host.discord.user("alice").slash("stylize", image=upload, preset="starry-night")
         await call.message.until(finished, timeout=300)
         first = next(version for version in call.message.history if previewing(version))
         total = call.message.history[-1].at - call.sent_at
@@ -45,7 +45,7 @@ async def while_busy(host: Any, timings: Timings) -> None:
         running = await endless_job(alice)
         engine.cpu_percent()
         for _ in range(10):
-            call = await bob.slash("stylize", image=PHOTO)
+            call = await bob.slash("stylize", image=PHOTO, preset="poppies", quality="best")
             timings["Acknowledgement, engine busy"].append(call.ack_seconds)
             await call.message.until(says("in line"))
             await cancel(bob, call.message)

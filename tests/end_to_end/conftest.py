@@ -1,5 +1,4 @@
 import pytest
-import pytest_asyncio
 
 from tests.host import hosting
 
@@ -11,16 +10,16 @@ async def host(tmp_path, weights):
         yield host
 
 
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
+@pytest.fixture(scope="package")
 async def running(tmp_path_factory, weights):
-    """A host whose bot a whole module shares."""
+    """A host whose bot many tests share."""
     async with hosting(tmp_path_factory.mktemp("host")) as host:
         await host.start()
         await host.logs("The engine is ready")
         yield host
 
 
-@pytest_asyncio.fixture(loop_scope="module")
+@pytest.fixture
 async def discord(running):
     """The shared bot's Discord, in a server and with members that it has never seen."""
     discord = running.discord

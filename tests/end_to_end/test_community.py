@@ -1,7 +1,5 @@
 import asyncio
 
-import pytest
-
 from tests.end_to_end.steps import (
     STRIP,
     answer,
@@ -17,8 +15,6 @@ from tests.end_to_end.steps import (
 from tests.host import eventually
 from tests.pictures import opened, sample, with_location
 from tests.standin import Role, Upload
-
-pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
 async def test_the_sharer_sees_first_what_will_be_public_and_can_leave_out_the_photo(discord):

@@ -5,8 +5,6 @@ from tests.end_to_end.steps import carries_result, finished, longer_job, quick_j
 from tests.host import eventually
 from tests.pictures import opened
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 
 async def painted(running, message):
     sql = f"SELECT 1 FROM jobs JOIN replies ON job_id = id WHERE message_id = {message.id} AND state = 'done'"

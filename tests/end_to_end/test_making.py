@@ -22,8 +22,6 @@ from tests.host import eventually
 from tests.pictures import difference, psnr, sample, saved
 from tests.standin import Discord, Upload
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 
 def styles_on(sheet):
     return re.findall(r"^\d\. (.+)$", sheet.text, re.MULTILINE)

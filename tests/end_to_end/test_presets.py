@@ -1,5 +1,3 @@
-import pytest
-
 from tests.end_to_end.steps import (
     BLUE,
     PHOTO,
@@ -18,8 +16,6 @@ from tests.end_to_end.steps import (
     turn,
 )
 from tests.pictures import levels
-
-pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
 async def offered(user, typed=""):

@@ -3,8 +3,6 @@ import json
 import re
 import zipfile
 
-import pytest
-
 from tests.end_to_end.steps import (
     BLUE,
     PHOTO,
@@ -25,8 +23,6 @@ from tests.end_to_end.steps import (
 from tests.host import eventually
 from tests.pictures import levels, sample, saved
 from tests.standin import Upload
-
-pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
 async def exported(user):
@@ -102,7 +98,7 @@ async def test_an_export_has_all_of_ones_own_in_zips_that_fit_and_nothing_of_ano
     assert {name.rpartition(".")[2] for name in files} == {"json", "png", "jpeg", "webp"}
     records = json.loads(files["data.json"])
     assert [len(records[table]) for table in ("jobs", "presets", "posts", "choices")] == [2, 1, 1, 1]
-    assert b'token"' not in files["data.json"]
+    assert b'"token"' not in files["data.json"]
 
 
 async def test_deleting_everything_takes_rows_files_and_posts_and_says_what_is_left(discord, running):

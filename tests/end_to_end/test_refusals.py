@@ -7,8 +7,6 @@ from tests.host import eventually
 from tests.pictures import saved
 from tests.standin import Discord, Upload
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 CUT_SHORT = Upload("half.jpg", PHOTO.data[:5000])
 
 

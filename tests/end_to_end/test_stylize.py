@@ -31,8 +31,6 @@ from tests.pictures import (
 )
 from tests.standin import Upload
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 
 async def test_a_photo_goes_from_the_line_through_previews_to_a_painting(discord, running):
     alice, bob = discord.user("alice"), discord.user("bob")

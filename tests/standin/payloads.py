@@ -156,6 +156,7 @@ def command(discord, definition):
     permissions = definition.get("default_member_permissions")
     return {
         "type": 1,
+        "description": "",
         "contexts": None,
         "integration_types": [0],
         "nsfw": False,

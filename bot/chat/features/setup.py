@@ -3,7 +3,8 @@
 from typing import Any, Literal
 
 import discord
-from discord import app_commands
+from discord import ChannelType, app_commands
+from discord.app_commands import AppCommandChannel
 
 from bot.chat.answers import Interaction, show, think
 from bot.chat.cards import Card
@@ -13,7 +14,29 @@ from bot.studio.servers import Rules, mentions
 MINUTES_IN_A_DAY = 24 * 60
 TO_POST = discord.Permissions(view_channel=True, send_messages=True, attach_files=True)
 
-Place = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.CategoryChannel
+
+class ChannelOption(app_commands.Transformer):
+    """Only the id is needed, so unlike discord.py's own, this takes a channel that is not cached."""
+
+    def __init__(self, *kinds: ChannelType) -> None:
+        self._kinds = kinds
+
+    @property
+    def type(self) -> discord.AppCommandOptionType:
+        return discord.AppCommandOptionType.channel
+
+    @property
+    def channel_types(self) -> list[ChannelType]:
+        return [ChannelType.text, ChannelType.news, *self._kinds]
+
+    async def transform(self, interaction: discord.Interaction, value: Any, /) -> Any:
+        return value
+
+
+TextChannel = app_commands.Transform[AppCommandChannel, ChannelOption()]
+Place = app_commands.Transform[
+    AppCommandChannel, ChannelOption(ChannelType.forum, ChannelType.voice, ChannelType.category)
+]
 
 
 @app_commands.command(description="See or change how Impasto works in this server")
@@ -38,8 +61,8 @@ async def setup(
     disallow_channel: Place | None = None,
     allow_role: discord.Role | None = None,
     disallow_role: discord.Role | None = None,
-    gallery_channel: discord.TextChannel | None = None,
-    report_channel: discord.TextChannel | None = None,
+    gallery_channel: TextChannel | None = None,
+    report_channel: TextChannel | None = None,
     daily_budget: app_commands.Range[int, 0, MINUTES_IN_A_DAY] | None = None,
     block: discord.User | None = None,
     unblock: discord.User | None = None,
@@ -65,7 +88,7 @@ async def setup(
     closed = [
         f"I cannot post in {channel.mention} yet. Give me View Channel, Send Messages and Attach Files there."
         for channel in filter(None, (gallery_channel, report_channel))
-        if not channel.permissions_for(channel.guild.me) >= TO_POST
+        if (known := channel.resolve()) and not known.permissions_for(known.guild.me) >= TO_POST
     ]
     await show(interaction, Card("\n".join([*_summary(rules), *closed])))
 

@@ -1,0 +1,108 @@
+"""How good the forecast is, and how soon a long job gives way: `python -m benchmarks.waits`."""
+
+import asyncio
+import itertools
+import random
+import tempfile
+import time
+from pathlib import Path
+
+from bot.engines.local import LocalEngine
+from bot.imaging import Imaging
+from bot.jobs.limits import Limits
+from bot.storage.database import open_database
+from bot.storage.files import FileStore
+from bot.storage.models import Job, Reply
+from bot.studio.assembly import Studio
+from bot.studio.making import Photo, Ticket
+from bot.studio.visit import Visit
+from bot.waiting import first_of
+from nst_engine import PRESETS
+from tests.pictures import sample, saved
+
+BURSTS = (1, 3, 1, 6, 2, 1, 5, 1, 4, 6)  # jobs that come at once, to an idle engine
+SHAPES = ((1200, 800), (900, 1200), (800, 800), (1600, 900), (4032, 3024))
+MIX = {"sheet": 2, "draft": 2, "standard": 4, "enlarge": 2}
+TOLERANCE = 0.25
+INTERRUPTIONS = 5
+
+_message_ids = itertools.count(1)
+
+
+def ticket(user_id: int) -> Ticket:
+    reply = Reply(
+        channel_id=1, message_id=next(_message_ids), token_expires_at=0, size_limit=0, needs_token=True
+    )
+    return Ticket(Visit(user_id), reply, private=True)
+
+
+async def ended(studio: Studio, job_id: int) -> Job:
+    while not ((job := await studio.queue.get(job_id)) and job.finished_at):
+        await asyncio.sleep(0.2)
+    return job
+
+
+async def forecasts(studio: Studio, photos: list[Photo]) -> Job:
+    """Returns a finished picture."""
+    dice, errors, pictures = random.Random(0), [], list[Job]()
+    for count in BURSTS:
+        for kind in dice.choices(list(MIX), list(MIX.values()), k=count):
+            order, photo = ticket(dice.randint(1, 4)), dice.choice(photos)
+            if kind == "enlarge" and pictures:
+                await studio.making.enlarge(order, dice.choice(pictures))
+            else:
+                look = None if kind == "sheet" else await studio.catalog.look(dice.choice(PRESETS))
+                await studio.making.stylize(
+                    order, photo, look, quality="draft" if kind == "draft" else "standard"
+                )
+        now = time.time()
+        for waiting, outlook in await studio.forecast.line():
+            job = await ended(studio, waiting.id)
+            assert job.finished_at and outlook.seconds
+            errors.append(abs(outlook.seconds / (job.finished_at - now) - 1))
+            pictures += [job] * (job.kind == "stylize" and job.settings["quality"] == "standard")
+    errors.sort()
+    print(
+        f"{sum(error <= TOLERANCE for error in errors)} of {len(errors)} forecasts were within {TOLERANCE:.0%}."
+    )
+    print(f"The median error was {errors[len(errors) // 2]:.0%}, and the worst {errors[-1]:.0%}.")
+    return pictures[0]
+
+
+async def giving_way(studio: Studio, picture: Job, photo: Photo) -> None:
+    picture.settings = picture.settings | {"size": 2048}  # so that it goes straight to 4096 px
+    order, waits, runs = ticket(1), [], studio.dispatcher.runs
+    await studio.making.enlarge(order, picture)
+    for _ in range(INTERRUPTIONS):
+        await asyncio.sleep(10 * studio.queue.speed.pace)
+        draft, started = ticket(2), time.monotonic()
+        await studio.making.stylize(draft, photo, await studio.catalog.look(PRESETS[0]), quality="draft")
+        while not (draft.reply.job_id in runs and runs[draft.reply.job_id].begun.is_set()):
+            await asyncio.sleep(0.01)
+        waits.append(time.monotonic() - started)
+        assert order.reply.job_id in runs, "The enlargement ended first."
+    print(
+        f"During an enlargement to 4096 px, drafts began after {', '.join(f'{wait:.1f}' for wait in waits)} s."
+    )
+
+
+async def main() -> None:
+    photos = [Photo(saved(sample(shape), "JPEG"), min(shape) / max(shape)) for shape in SHAPES]
+    engine, imaging = LocalEngine("auto"), Imaging()
+    with tempfile.TemporaryDirectory() as folder:
+        async with open_database(Path(folder, "impasto.db")) as database:
+            studio = Studio(
+                database, FileStore(Path(folder, "files"), database), [engine], imaging, Limits(30, 1000)
+            )
+
+            async def measure() -> None:
+                while not studio.dispatcher.ready_engines:
+                    await asyncio.sleep(0.1)
+                await giving_way(studio, await forecasts(studio, photos), photos[0])
+
+            await first_of(measure(), studio.dispatcher.run())
+    await imaging.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
