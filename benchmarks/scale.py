@@ -1,4 +1,4 @@
-"""Answers from a large database, with the real bot and a stand-in for Discord: `python -m benchmarks.scale`."""
+"""The real bot's answers from a large database: `python -m benchmarks.scale`."""
 
 import asyncio
 import json
@@ -23,16 +23,18 @@ from tests.host import hosting
 from tests.pictures import sample, saved
 
 JOBS, PRESETS, MEMBERS, PICTURE_POSTS, SERVERS, IN_LINE = 1_000_000, 100_000, 20_000, 100_000, 100, 200
+SHARED = PRESETS // 4
 TIMES = 100
 
 # The member who is timed has one job in 200, and 50 presets. Their server has a fifth of all posts.
 FILLING = {
     JOBS: [
-        """INTO jobs (id, kind, settings, credits, aspect, owner_id, private, spoiler, adult, state, cost, expected,
-            turn, passes, crashes, seconds, created_at, finished_at)
-        SELECT i, 'stylize', :settings, '[{}]', 0.7, iif(i % 200, i % :members + 1, :member), 0, 0, 0, 'done', 7, 9,
-            i, 0, 0, 9, :now, :now""",
-        """INTO replies (job_id, channel_id, message_id, token_expires_at, size_limit, needs_token, pending, mentioned)
+        """INTO jobs (id, kind, settings, credits, aspect, owner_id, private, spoiler, adult, state,
+            cost, expected, turn, passes, crashes, seconds, created_at, finished_at)
+        SELECT i, 'stylize', :settings, '[{}]', 0.7, iif(i % 200, i % :members + 1, :member), 0, 0, 0, 'done',
+            7, 9, i, 0, 0, 9, :now, :now""",
+        """INTO replies (job_id, channel_id, message_id, token_expires_at, size_limit, needs_token, pending,
+            mentioned)
         SELECT i, 1, i, 0, 1, 0, 0, 0""",
         *(
             f"""INTO job_files (job_id, is_output, name, digest, size, extension)
@@ -49,10 +51,10 @@ FILLING = {
         """INTO presets (id, owner_id, name, key, settings, spoiler, adult, created_at)
         SELECT i, iif(i % 2000, i % :members + 1, :member), 'Style ' || i, 'style' || i, '{}', 0, 0, :now"""
     ],
-    PICTURE_POSTS + PRESETS // 4: [
-        f"""INTO posts (owner_id, guild_id, channel_id, message_id, is_preset, preset_id, copyable, credits, spoiler,
-            adult, score, created_at, digest, size, extension)
-        SELECT 1, iif(i % 5, i % {SERVERS} + 1, :server), 1, i, i <= {PRESETS // 4}, iif(i <= {PRESETS // 4}, i, NULL),
+    PICTURE_POSTS + SHARED: [
+        f"""INTO posts (owner_id, guild_id, channel_id, message_id, is_preset, preset_id, copyable, credits,
+            spoiler, adult, score, created_at, digest, size, extension)
+        SELECT 1, iif(i % 5, i % {SERVERS} + 1, :server), 1, i, i <= {SHARED}, iif(i <= {SHARED}, i, NULL),
             0, '[{{}}]', 0, 0, i * 7919 % 101, :now, :picture, 1000, 'webp'"""
     ],
 }
@@ -112,9 +114,8 @@ async def main() -> None:
                 assert await timed("Taking the next job", queue.claim())
     print("| Step | Median, ms | 95th percentile, ms |\n|---|---|---|")
     for name, seconds in timings.items():
-        print(
-            f"| {name} | {statistics.median(seconds) * 1000:.0f} | {statistics.quantiles(seconds, n=20)[-1] * 1000:.0f} |"
-        )
+        median, slow = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
+        print(f"| {name} | {median * 1000:.0f} | {slow * 1000:.0f} |")
 
 
 if __name__ == "__main__":

@@ -62,9 +62,7 @@ async def forecasts(studio: Studio, photos: list[Photo]) -> Job:
             errors.append(abs(outlook.seconds / (job.finished_at - now) - 1))
             pictures += [job] * (job.kind == "stylize" and job.settings["quality"] == "standard")
     errors.sort()
-    print(
-        f"{sum(error <= TOLERANCE for error in errors)} of {len(errors)} forecasts were within {TOLERANCE:.0%}."
-    )
+    print(f"{sum(error <= TOLERANCE for error in errors)} of {len(errors)} were within {TOLERANCE:.0%}.")
     print(f"The median error was {errors[len(errors) // 2]:.0%}, and the worst {errors[-1]:.0%}.")
     return pictures[0]
 
@@ -81,9 +79,7 @@ async def giving_way(studio: Studio, picture: Job, photo: Photo) -> None:
             await asyncio.sleep(0.01)
         waits.append(time.monotonic() - started)
         assert order.reply.job_id in runs, "The enlargement ended first."
-    print(
-        f"During an enlargement to 4096 px, drafts began after {', '.join(f'{wait:.1f}' for wait in waits)} s."
-    )
+    print(f"While enlarging to 4096 px, drafts began after {', '.join(f'{wait:.1f}' for wait in waits)} s.")
 
 
 async def main() -> None:

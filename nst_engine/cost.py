@@ -11,7 +11,7 @@ PER_JOB = 0.12
 PER_STEP = 0.005
 PER_MEGAPIXEL = 1.3  # in a deep step
 SETUP_STEPS = 0.7  # of each stage, and again for each style
-TILED = 1.4
+TILED = 1.25
 TILED_FROM = 640**2
 
 

@@ -10,34 +10,41 @@ from nst_engine.schedule import FINEST, TIERS, USUAL_SHAPE
 from nst_engine.settings import Quality, Settings
 
 UNMEASURED = 1.5  # a small CPU server's pace, which stands until an engine has started
-RECENT_JOBS = 9
-ENOUGH_JOBS = 2  # of one sort, to go by those alone
+RECENT_JOBS = 3  # few, because a shared machine's speed drifts
+JOBS_OF_A_SORT = 15
 
 # The largest size at which `standard` takes no more than so many seconds is used, or else the last.
 SIZES = {1024: 6.0, 768: 6.0, FINEST: 60.0, 384: 0.0}
 
 
 class Speed:
-    """A pace is the seconds that a plain step's worth of a job takes."""
+    """A pace is the seconds that a plain step's worth of a job takes.
+
+    Each sort of job has a bias from it, which is learnt slowly: on a GPU, small ones cost more.
+    """
 
     def __init__(self) -> None:
         self._at_start = UNMEASURED
-        self._paces: defaultdict[object, deque[float]] = defaultdict(lambda: deque(maxlen=RECENT_JOBS))
+        self._paces = deque[float](maxlen=RECENT_JOBS)
+        self._biases: defaultdict[object, deque[float]] = defaultdict(
+            lambda: deque([1.0] * 3, JOBS_OF_A_SORT)
+        )
 
     @property
     def pace(self) -> float:
-        return median(self._paces[None] or [self._at_start])
+        return median(self._paces or [self._at_start])
 
     def started(self, pace: float) -> None:
         self._at_start = pace
 
     def finished(self, job: Job, seconds: float) -> None:
-        for sort in (None, _sort(job)):
-            self._paces[sort].append(seconds / job.cost)
+        biases = self._biases[_sort(job)]
+        if self._paces:
+            biases.append(seconds / job.cost / self.pace)
+        self._paces.append(seconds / job.cost / median(biases))
 
     def seconds(self, job: Job) -> float:
-        alike = self._paces[_sort(job)]
-        return job.cost * (median(alike) if len(alike) >= ENOUGH_JOBS else self.pace)
+        return job.cost * self.pace * median(self._biases[_sort(job)])
 
     def size(self, quality: Quality) -> int:
         """By the pace at the start, so that it does not change from one picture to the next."""
