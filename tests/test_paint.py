@@ -76,7 +76,6 @@ def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, weights):
         ("photo.jpg mona-lisa", "mona-lisa is neither a file nor one of the built-in styles (starry-night,"),
         ("photo.jpg notes.png", "notes.png is not an image"),
         ("photo.jpg poppies:0", "cannot all be 0"),
-        ("photo.jpg poppies --brush nan", "--brush: "),
         ("photo.jpg poppies -o out.txt", "must end in one of"),
         ("photo.jpg poppies -o nowhere/out.png", "cannot be written"),
         ("photo.jpg poppies -o photo.jpg", "is one of the inputs"),

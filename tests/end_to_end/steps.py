@@ -1,6 +1,7 @@
 """Steps that many tests share."""
 
 import re
+from contextlib import asynccontextmanager
 
 from PIL import Image
 
@@ -88,15 +89,16 @@ async def share_preset(user, name, **options):
     return user.follow_link(reply.text)
 
 
-async def longer_job(user, **options):
-    """One that lasts for several previews, and is showing the first."""
-    message = await quick_job(user, quality="best", **options)
-    return await message.until(previewing)
+@asynccontextmanager
+async def held_job(host, user, **options):
+    """One that is running, and cannot end before the block does."""
+    with host.engine_frozen():
+        yield await (await quick_job(user, **options)).until(says("Painting"))
 
 
 async def endless_job(user, **options):
-    """One that the test is expected to cancel."""
-    return await longer_job(user, image=PHOTO, **options)
+    """One that is showing its first preview, and that the test is expected to cancel."""
+    return await (await quick_job(user, **{"image": PHOTO, "quality": "best"} | options)).until(previewing)
 
 
 async def cancel(user, message):

@@ -11,7 +11,7 @@ from tests.end_to_end.steps import (
     carries_result,
     endless_job,
     finished,
-    longer_job,
+    held_job,
     picture,
     quick_job,
     refusal,
@@ -76,9 +76,9 @@ async def test_a_dead_engine_is_replaced_and_the_bot_stays_connected(host):
     await host.logs("The engine is ready")
     host.children("engines")[0].kill()  # while idle
     await host.logs("The engine is ready", times=2)
-    message = await longer_job(host.discord.user("alice"))
 
-    host.children("engines")[0].kill()  # and in the middle of a job
+    async with held_job(host, host.discord.user("alice")) as message:
+        host.children("engines")[0].kill()  # and in the middle of a job
     await message.until(finished)
 
     assert host.discord.logins == 1

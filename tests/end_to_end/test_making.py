@@ -13,6 +13,7 @@ from tests.end_to_end.steps import (
     picture,
     quick_job,
     refusal,
+    save_preset,
     says,
     share,
     shows,
@@ -156,8 +157,8 @@ async def test_a_slow_result_mentions_its_owner_once(discord, running, private, 
     assert len(bob.sees()) == (0 if private else 2)
 
 
-def holding(discord, kind):
-    """The fields of a message that holds the strip in this way, as a spoiler."""
+def ways_to_hold_a_spoiler(discord):
+    """The fields of messages."""
     file = Upload("SPOILER_strip.png", STRIP.data).publish(discord.cdn)
     plain = STRIP.publish(discord.cdn)["url"]
     proxied = {"url": "https://example.invalid/strip", "proxy_url": plain}
@@ -176,20 +177,21 @@ def holding(discord, kind):
         "forward": {
             "message_snapshots": [{"message": bare | {"edited_timestamp": None, "attachments": [file]}}]
         },
-    }[kind]
+    }
 
 
-@pytest.mark.parametrize("kind", ["attachment", "embed", "gallery", "forward"])
-async def test_a_right_click_finds_anothers_picture_and_paints_it_in_private(discord, kind):
+async def test_a_right_click_finds_anothers_picture_and_paints_it_in_private(discord):
     alice, bob = discord.user("alice"), discord.user("bob")
-    await answer(alice, "preset edit", name="poppies", default=True)
-    theirs = bob.post(**holding(discord, kind))
+    await save_preset(alice, "Quick", quality="draft")
+    await answer(alice, "preset edit", name="quick", default=True)
+    theirs = [bob.post(**fields) for fields in ways_to_hold_a_spoiler(discord).values()]
 
-    message = await (await alice.right_click(theirs, "Stylize")).message.until(finished)
+    for post in theirs:
+        message = await (await alice.right_click(post, "Stylize")).message.until(finished)
+        assert message.files[0].name.startswith("SPOILER_")
+        assert image_of(message).width == 8 * image_of(message).height
 
-    assert bob.sees() == [theirs]
-    assert message.files[0].name.startswith("SPOILER_")
-    assert image_of(message).width == 8 * image_of(message).height
+    assert bob.sees() == theirs
 
 
 async def test_ones_own_message_result_and_avatar_are_painted_in_public_and_others_in_private(

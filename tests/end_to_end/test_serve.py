@@ -54,7 +54,7 @@ async def test_jobs_wait_until_the_weights_can_be_had(host, weights):
 
 
 async def test_two_devices_paint_two_jobs_at_once(host):
-    await host.start(IMPASTO_DEVICES="cpu, cpu", OMP_NUM_THREADS="1")
+    await host.start(IMPASTO_DEVICES="cpu, cpu")
     await host.logs("The engine is ready", times=2)
 
     for name in ("alice", "bob"):

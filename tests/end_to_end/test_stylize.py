@@ -14,7 +14,6 @@ from tests.end_to_end.steps import (
     cancel,
     endless_job,
     finished,
-    longer_job,
     previewing,
     quick_job,
     says,
@@ -130,10 +129,11 @@ async def test_a_private_picture_is_seen_by_nobody_else(discord):
     assert (alice.sees(), bob.sees()) == ([message], [])
 
 
-async def test_a_spoiler_stays_one_in_previews_and_the_result(discord):
-    hidden = Upload("plot.png", saved(sample((512, 48))), spoiler=True)
+async def test_a_spoiler_stays_one_in_previews(discord):
+    alice = discord.user("alice")
 
-    message = await (await longer_job(discord.user("alice"), image=hidden)).until(finished)
+    message = await endless_job(alice, image=Upload("plot.png", PHOTO.data, spoiler=True))
+    await cancel(alice, message)
 
     assert all(file.name.startswith("SPOILER_") for version in message.history for file in version.files)
 

@@ -53,10 +53,14 @@ def test_progress_comes_with_every_tile_so_that_a_long_step_can_be_interrupted(e
 def test_a_large_size_is_painted_small_and_then_enlarged(engine):
     strip = sample().crop((0, 100, 512, 132))
 
-    small, large = (engine.paint(strip, STARRY, Settings(quality="draft", size=size)) for size in (512, 1100))
+    small, large, other = (
+        engine.paint(strip, STARRY, Settings(quality="draft", size=size, seed=seed))
+        for size, seed in ((512, 1), (1100, 1), (512, 2))
+    )
 
     assert large.size == (1100, 69)
-    assert psnr(*(each.resize((128, 8), LANCZOS) for each in (large, small))) > 25
+    shrunk = large.resize(small.size, LANCZOS)
+    assert difference(shrunk.reduce(4), small.reduce(4)) < 0.7 * difference(shrunk.reduce(4), other.reduce(4))
     assert fine_detail(large) > 1.5 * fine_detail(small.resize(large.size, LANCZOS))
 
 
