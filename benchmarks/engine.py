@@ -41,7 +41,7 @@ def plain_step(place: torch.device) -> float:
         gradient.sum().item()  # waits for a GPU
         return time.perf_counter() - started
 
-    return min(timed() for _ in range(8))
+    return min(timed() for _ in range(3 if place.type == "cpu" else 50))
 
 
 def first_preview(engine: Engine, case: Path, size: int) -> float:
@@ -79,21 +79,22 @@ def main(
     save_to: Annotated[Path | None, typer.Option(help="A folder to keep the pictures in")] = None,
 ) -> None:
     chosen = choose_device(device)
-    step = plain_step(chosen.place)  # First, because making an engine changes the allocator's settings.
-    engine = Engine(device)
-    print(f"{engine.device}, torch {torch.__version__}. A plain step takes {step:.3f} s.\n")
-    print("| Job | Case | Seconds | Plain steps | Peak memory, GB |\n|---|---|---|---|---|")
+    print(f"{chosen}, torch {torch.__version__}\n")
+    print("| Job | Case | Seconds | Plain step, s | Plain steps | Peak memory, GB |\n" + "|---" * 6 + "|")
+    steps = [plain_step(chosen.place)]
 
-    def row(job: str, case: Path, runs: list[dict[str, Any]]) -> None:
+    def row(job: str, case: Path, runs: list[dict[str, Any]], retime: bool = True) -> None:
+        """A shared machine's speed drifts, so the plain step is timed on both sides of each row."""
+        steps.append(plain_step(chosen.place) if retime else steps[-1])
+        step = statistics.mean(steps[-2:])
         seconds = statistics.median(run["seconds"] for run in runs)
         peaks = (
             max(run.get(key) or 0 for run in runs) for key in ("peak_memory_bytes", "peak_gpu_memory_bytes")
         )
         memory = " and on the card ".join(f"{peak / 1e9:.1f}" for peak in peaks if peak)
-        print(f"| {job} | {case.name} | {seconds:.2f} | {seconds / step:.1f} | {memory} |", flush=True)
+        figures = f"{seconds:.2f} | {step:.3g} | {seconds / step:.1f} | {memory}"
+        print(f"| {job} | {case.name} | {figures} |", flush=True)
 
-    for case in CASES:
-        row("First preview", case, [{"seconds": first_preview(engine, case, size)}])
     with tempfile.TemporaryDirectory() as scratch:
         folder = save_to or Path(scratch)
         for quality, case in itertools.product(Quality, CASES):
@@ -125,6 +126,9 @@ def main(
         if peer_steps and chosen.place.type != "mps":  # which it does not support
             facts = facts_from(peer.__name__, case, folder / "peer.png", device, size, peer_steps)
             row(f"`{peer.PACKAGE}`", case, [facts])
+    engine = Engine(device)  # Last, because that changes the allocator's settings.
+    for case in CASES:
+        row("First preview", case, [{"seconds": first_preview(engine, case, size)}], retime=False)
 
 
 if __name__ == "__main__":
