@@ -71,6 +71,7 @@ def facts_from(module: str, *arguments: object) -> dict[str, Any]:
 def main(
     device: str = "auto",
     size: int = 512,
+    quality: Annotated[list[Quality] | None, typer.Option(help="Only these tiers")] = None,
     repeats: Annotated[int, typer.Option(help="Of draft and standard, for a median")] = 3,
     peer_steps: Annotated[
         int, typer.Option(help="How many of its 1,000 steps to run. 0 leaves it out")
@@ -97,19 +98,19 @@ def main(
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = save_to or Path(scratch)
-        for quality, case in itertools.product(Quality, CASES):
+        for tier, case in itertools.product(quality or Quality, CASES):
             command = [
                 "paint",
                 case / "content.png",
                 case / "style.png",
                 "--quality",
-                quality,
+                tier,
                 "--size",
                 size,
             ]
-            command += ["--device", device, "--json", "-o", folder / f"{quality}-{case.name}.png"]
-            times = 1 if quality is Quality.BEST else repeats
-            row(f"`{quality}`", case, [facts_from("bot", *command) for _ in range(times)])
+            command += ["--device", device, "--json", "-o", folder / f"{tier}-{case.name}.png"]
+            times = 1 if tier is Quality.BEST else repeats
+            row(f"`{tier}`", case, [facts_from("bot", *command) for _ in range(times)])
         case = CASES[0]
         for larger in (2 * size, 4 * size, 8 * size) if enlarge else ():
             command = ["enlarge", folder / f"standard-{case.name}.png", case / "style.png", "--size", larger]

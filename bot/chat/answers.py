@@ -37,8 +37,15 @@ def admit(interaction: Interaction) -> Visit:
     return visit
 
 
-async def acknowledge(interaction: Interaction, private: bool, in_place: bool = False) -> Ticket:
-    """Take a request for a job. Its message is new, and Discord may make it private, or the pressed one."""
+async def acknowledge(interaction: Interaction, private: bool) -> Ticket:
+    """Take a request for a job, and refuse it before any download if there is no room."""
+    ticket = await open_ticket(interaction, private)
+    await interaction.client.studio.making.check_room(ticket.visit)
+    return ticket
+
+
+async def open_ticket(interaction: Interaction, private: bool, in_place: bool = False) -> Ticket:
+    """A job's message is a new one, which Discord may make private, or else the pressed one."""
     visit = admit(interaction)
     if in_place and interaction.message:
         await stay_private(interaction)
@@ -46,7 +53,6 @@ async def acknowledge(interaction: Interaction, private: bool, in_place: bool = 
     else:
         message_id = await think(interaction, private) or (await interaction.original_response()).id
         private = interaction.extras[PLACEHOLDER_IS_PRIVATE]
-    await interaction.client.studio.making.check_room(visit)
     reply = Reply(
         guild_id=visit.guild_id,
         channel_id=visit.channel_id,

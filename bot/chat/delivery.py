@@ -123,7 +123,7 @@ class Delivery:
         try:
             await self._editor.show(job, card)
         except PictureRefused as error:
-            await self._editor.show(job, Card(f"{card.text}\n{error}"))
+            await self._editor.show(job, Card(f"{card.text}\n{error}", rows=card.rows))
             await self._replies.close(job.reply, delivered=False)
         else:
             if file and not job.reply.mentioned and time.time() - job.created_at > MENTION_AFTER:

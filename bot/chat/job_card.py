@@ -30,9 +30,8 @@ def draw_card(job: Job, outlook: Outlook | None = None, picture: Encoded | None 
         stem = {Kind.DRAFTS: "drafts", Kind.SWATCH: "swatch"}.get(Kind(job.kind), f"impasto-{job.id}")
         text = "\n".join([heading, *_advice(job), _details(job)])
         return Card(text, [Picture(stem, picture, _alt_text(job), job.spoiler)], result_buttons(job))
-    if job.state is State.FAILED:
-        return Card(f"{heading}\nThis picture could not be painted. {job.error}")
-    return Card(f"{heading}\nCancelled.")
+    ending = f"This picture could not be painted. {job.error}" if job.state is State.FAILED else "Cancelled."
+    return Card(f"{heading}\n{ending}", rows=result_buttons(job))
 
 
 def title(job: Job) -> str:
@@ -58,6 +57,8 @@ def result_buttons(job: Job) -> list[list[Button]]:
     own, delete = (job.id,), Button("Delete", Action.DELETE, (job.id,))
     if job.kind == Kind.SWATCH:
         return []
+    if job.state is not State.DONE:  # Its photo is still stored.
+        return [[delete]]
     if job.kind == Kind.DRAFTS:
         numbers = range(1, len(job.credits) + 1)
         picks = [Button(str(number), Action.PICK, (job.id, number), "primary") for number in numbers]

@@ -4,19 +4,22 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import discord
 
-from bot.chat.answers import Interaction, admit
+from bot.chat.answers import Interaction, admit, tell_privately
 from bot.chat.buttons import view_of
 from bot.chat.cards import Action, Button, Card, Picture
-from bot.chat.editor import CHANNEL_SIZE_LIMIT
+from bot.chat.editor import CHANNEL_SIZE_LIMIT, PictureRefused
 from bot.chat.places import is_adult, reachable
 from bot.chat.text import link, style_line, style_words
 from bot.errors import Refusal
 from bot.storage.models import Post
 from nst_engine.requests import Encoded
+
+if TYPE_CHECKING:
+    from bot.chat.client import Client
 
 
 @dataclass(frozen=True)
@@ -69,18 +72,26 @@ async def publish(interaction: Interaction, post: Post, picture: Encoded) -> str
     same = Post.preset_id == post.preset_id if post.is_preset else Post.job_id == post.job_id
     place = Post.guild_id == post.guild_id if post.guild_id else Post.channel_id == post.channel_id
     async with client.posting:
-        if earlier := await gallery.where(same, place):
-            post = earlier[0]  # If it has no message, the bot stopped while sending it.
-            picture = await client.studio.files.picture(post)
+        earlier = next(iter(await gallery.where(same, place)), None)
+        if earlier and await _stands(client, earlier, picture):
+            post = earlier  # If it has no message, the last try at sending it was cut short.
         else:
+            if earlier and (left := await take_down(client, await gallery.remove(Post.id == earlier.id))):
+                await tell_privately(interaction, f"This replaces your earlier post.{leftovers(left)}")
             await gallery.add(post, picture)
         if not post.message_id:
             try:
                 await gallery.amend(post, message_id=await _send(interaction, post, post_card(post, picture)))
-            except Exception:
+            except (Refusal, PictureRefused):  # After any other error, it may have been sent.
                 await gallery.remove(Post.id == post.id)
                 raise
     return link(post.guild_id, post.channel_id, post.message_id)
+
+
+async def _stands(client: "Client", earlier: Post, picture: Encoded) -> bool:
+    """Not if its message was deleted, or its owner now wants the photo left out or put in."""
+    same = earlier.is_preset or await client.studio.files.get(earlier) == picture.data
+    return same and await refresh(client, earlier)
 
 
 async def _send(interaction: Interaction, post: Post, card: Card) -> int:
@@ -101,12 +112,17 @@ async def _send(interaction: Interaction, post: Post, card: Card) -> int:
     return message.id
 
 
-async def refresh(client: discord.Client, post: Post) -> None:
-    """Bring the buttons on its message up to date, where that can be reached."""
+async def refresh(client: "Client", post: Post) -> bool:
+    """Bring its message's buttons up to date, if that can be reached. If it was deleted, so is the post."""
     if post.message_id:
+        message = client.get_partial_messageable(post.channel_id).get_partial_message(post.message_id)
         with suppress(discord.HTTPException):
-            message = client.get_partial_messageable(post.channel_id).get_partial_message(post.message_id)
-            await message.edit(view=view_of([post_buttons(post)]))
+            try:
+                await message.edit(view=view_of([post_buttons(post)]))
+            except discord.NotFound:
+                await client.studio.gallery.remove(Post.id == post.id)
+                return False
+    return True
 
 
 async def take_down(client: discord.Client, posts: Sequence[Post]) -> list[str]:

@@ -8,6 +8,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from bot.errors import Refusal
+from bot.jobs.kinds import Kind
 from bot.storage.models import ACTIVE, Job, JobFile, Preset, PresetFile, Reply, Usage
 
 MAX_ACTIVE_PER_OWNER = 10
@@ -32,7 +33,12 @@ class Limits:
             select(PresetFile.digest, PresetFile.size).join(Preset).where(Preset.owner_id == owner_id),
         ).subquery()
         if (await session.scalar(select(func.sum(held.c.size))) or 0) + more > self.member_megabytes * 2**20:
-            oldest = select(Job.finished_at).where(Job.owner_id == owner_id).order_by(Job.id).limit(1)
+            oldest = (
+                select(Job.finished_at)
+                .where(Job.owner_id == owner_id, Job.kind != Kind.SWATCH)
+                .order_by(Job.id)
+                .limit(1)
+            )
             ended = await session.scalar(oldest)
             expiry = (
                 f", or wait: your oldest picture expires <t:{ended + self.keep_days * DAY:.0f}:R>"

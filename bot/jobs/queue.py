@@ -83,11 +83,7 @@ class Queue:
                 time.time(),
                 await _turn(session, job.owner_id),
             )
-            # Only one at a time for each member, or a batch of drafts would hold up someone else's long job.
-            rivals = await session.scalars(
-                select(Job.owner_id).where(Job.state.in_(ACTIVE), Job.cost <= SHORT)
-            )
-            job.passes = job.cost <= SHORT and job.owner_id not in rivals.all()
+            job.passes = await _passes(session, job)
             if job.parent_id and not await session.get(Job, job.parent_id):  # deleted a moment ago
                 job.parent_id = None
             session.add(job)
@@ -179,3 +175,10 @@ async def _turn(session: AsyncSession, owner_id: int) -> float:
     counted = (Job.owner_id == owner_id, Job.state != State.CANCELLED)
     last = await session.scalar(select(Job).where(*counted).order_by(Job.id.desc()).limit(1))
     return max(present, last.turn + (last.seconds or last.expected)) if last else present
+
+
+async def _passes(session: AsyncSession, job: Job) -> bool:
+    """Of a batch of short jobs, only the first may pass a long one that comes after them."""
+    line = (await session.execute(select(Job.owner_id, Job.cost).where(Job.state.in_(ACTIVE)))).all()
+    first = all(owner_id != job.owner_id for owner_id, _ in line)
+    return job.cost <= SHORT and (first or any(cost > SHORT for _, cost in line))

@@ -38,6 +38,7 @@ class Credit(TypedDict, total=False):
     ref: str  # see `bot.studio.catalog`
     artist: str  # of a built-in painting
     owner_id: int  # of a member's preset
+    pictures: int  # how many of a job's styles it stands for, if not one
 
 
 class Job(Base):
@@ -188,7 +189,7 @@ class Post(HoldsFile, Base):
     channel_id: Mapped[int] = mapped_column(BigInteger)
     message_id: Mapped[int | None] = mapped_column(BigInteger)  # None until it is sent
     is_preset: Mapped[bool]
-    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"), index=True)
+    job_id: Mapped[int | None] = mapped_column(index=True)  # no foreign key, since it outlasts the job
     preset_id: Mapped[int | None] = mapped_column(ForeignKey("presets.id", ondelete="CASCADE"), index=True)
     copyable: Mapped[bool] = mapped_column(default=False)
     credits: Mapped[list[Credit]] = mapped_column(JSON)

@@ -38,7 +38,7 @@ class Studio:
         self.forecast = Forecast(self.queue, self.dispatcher)
         self.servers = Servers(database)
         self.catalog = Catalog(database, files)
-        self.presets = Presets(database, files, limits)
+        self.presets = Presets(database, files, self.queue, limits)
         self.gallery = Gallery(database, files)
         self.making = Making(self.queue, files, self.catalog, self.servers, imaging)
         self.history = History(database, files, self.queue, self.presets, limits)

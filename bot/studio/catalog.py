@@ -76,9 +76,14 @@ class Catalog:
         return built_in.find_preset(text) if name_key(text) else None
 
     async def default(self, visit: Visit) -> AnyPreset | None:
-        """None too if it is another server's, or no longer shared."""
+        """None too if it cannot be used here."""
         ref = await self.default_ref(visit.user_id)
-        found = await self.find(visit, ref) if ref else None
+        found = await self.reaches(visit, ref) if ref else None
+        return None if isinstance(found, Preset) and found.adult and not visit.may_use_adult else found
+
+    async def reaches(self, visit: Visit, ref: str) -> AnyPreset | None:
+        """The preset with this ref, and not one that merely has it as a name."""
+        found = await self.find(visit, ref)
         return found if found and credit(found)["ref"] == ref else None
 
     async def default_ref(self, user_id: int) -> str | None:
@@ -110,7 +115,13 @@ class Catalog:
     async def look(self, preset: AnyPreset) -> Look:
         if isinstance(preset, Preset):
             styles = [Style(await self._files.get(file), file.weight) for file in preset.files]
-            return Look(tuple(styles), [credit(preset)], preset.settings, preset.spoiler, preset.adult)
+            return Look(
+                tuple(styles),
+                [credit(preset) | {"pictures": len(styles)}],
+                preset.settings,
+                preset.spoiler,
+                preset.adult,
+            )
         label = preset.name.replace("-", " ").title()
         return Look((Style(await asyncio.to_thread(preset.path.read_bytes), label=label),), [credit(preset)])
 

@@ -78,6 +78,8 @@ class History:
         cutoff = time.time() - self._limits.keep_days * DAY
         await self._queue.remove(Job.finished_at < cutoff, ~exists().where(Preset.swatch_id == Job.id))
         await self._presets.delete(Preset.key.is_(None), Preset.created_at < cutoff)
+        lately = Job.finished_at.between(time.time() - DAY, time.time() - TIDY_INTERVAL)
+        await self._presets.drop_swatches(lately)
         await Replies(self._database).erase_dead_tokens()
         async with self._database.write() as session:
             await session.execute(delete(Usage).where(Usage.day < today()))

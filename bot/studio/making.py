@@ -129,11 +129,21 @@ class Making:
     async def _paint(
         self, ticket: Ticket, photo: Photo, look: Look, chosen: dict[str, Any], draft: bytes | None = None
     ) -> None:
+        await self._check_look(ticket.visit, look, photo.parent)
         settings = Settings(**look.settings | chosen)
         settings = settings.model_copy(update={"size": self._queue.speed.size(settings.quality)})
         request = StylizeRequest(photo.data, look.styles, settings, mask=photo.mask, draft=draft)
         await self._submit(ticket, Kind.STYLIZE, request, photo, look)
         await self._catalog.note_use(ticket.visit, look.credits)
+
+    async def _check_look(self, visit: Visit, look: Look, parent: Job | None) -> None:
+        if look.adult and not visit.may_use_adult:
+            raise Refusal("That preset was saved in an age-restricted channel, so works only in one.")
+        abroad = parent and parent.home_id not in (None, visit.guild_id)
+        for used in look.credits:
+            lent = used.get("owner_id", visit.user_id) != visit.user_id
+            if lent and (abroad or not await self._catalog.reaches(visit, used["ref"])):
+                raise Refusal("That member's preset is withdrawn, or belongs to another server. Try Tweak.")
 
     async def _drafts(self, ticket: Ticket, photo: Photo, settings: Settings, after: str | None) -> None:
         """The next few in order of suitability. Once all have been seen, they come round with a new seed."""
@@ -155,7 +165,7 @@ class Making:
             parent_id=parent and parent.id,
             private=ticket.private,
             spoiler=photo.spoiler or look.spoiler,
-            adult=visit.marks_adult or bool(parent and parent.adult),
+            adult=visit.marks_adult or look.adult or bool(parent and parent.adult),
             home_id=(parent and parent.home_id) or visit.guild_id,
             reply=ticket.reply,
         )

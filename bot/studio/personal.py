@@ -14,7 +14,7 @@ from bot.imaging import Imaging
 from bot.jobs.queue import Queue, whole
 from bot.storage.database import Database
 from bot.storage.files import FileStore
-from bot.storage.models import Base, Choice, HoldsFile, Job, Like, Post, Preset, Report, Usage
+from bot.storage.models import Base, Choice, HoldsFile, Job, JobFile, Like, Post, Preset, Report, Usage
 from bot.studio.gallery import Gallery
 from bot.studio.presets import Presets
 from bot.studio.servers import Servers
@@ -106,10 +106,7 @@ class Personal:
             for table in (Choice, Like, Report, Usage):
                 rows = await session.scalars(select(table).where(table.user_id == user_id))
                 records[table.__tablename__] = list(map(_fields, rows))
-        # Another member's preset may be used, but its pictures are not the user's to take away.
-        shown = {
-            job: [f for f in job.files if not (job.borrowed and f.name.startswith("style"))] for job in jobs
-        }
+        shown = {job: _own_files(job) for job in jobs}
         records["jobs"] = [
             _fields(job) | {"message": _fields(job.reply), "files": list(map(_fields, shown[job]))}
             for job in jobs
@@ -126,6 +123,13 @@ class Personal:
     async def _entry(self, key: str, file: HoldsFile) -> tuple[str, bytes]:
         data = await self._files.get(file)
         return f"files/{key}.{file.extension or await self._imaging.extension(data)}", data
+
+
+def _own_files(job: Job) -> list[JobFile]:
+    """Another member's preset may be used, but its pictures are not the user's to take away."""
+    by_style = (credit for credit in job.credits for _ in range(credit.get("pictures", 1)))
+    lent = {f"style{number}" for number, credit in enumerate(by_style, start=1) if credit in job.borrowed}
+    return [file for file in job.files if file.name not in lent]
 
 
 def _fields(row: Base) -> dict[str, Any]:

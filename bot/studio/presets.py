@@ -4,14 +4,16 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
 from sqlalchemy.orm import selectinload
 
 from bot.errors import Refusal
+from bot.jobs.kinds import Kind
 from bot.jobs.limits import Limits
+from bot.jobs.queue import Queue
 from bot.storage.database import Database
 from bot.storage.files import FileStore, refusing_when_full
-from bot.storage.models import Choice, Post, Preset, PresetFile
+from bot.storage.models import Choice, Job, Post, Preset, PresetFile, Reply
 from bot.studio.catalog import Look, credit
 from bot.studio.names import checked_name, name_key
 from bot.studio.visit import Visit
@@ -21,7 +23,8 @@ SAVED_SETTINGS = ("strength", "brush", "colors", "quality")
 
 
 class Presets:
-    def __init__(self, database: Database, files: FileStore, limits: Limits) -> None:
+    def __init__(self, database: Database, files: FileStore, queue: Queue, limits: Limits) -> None:
+        self._queue = queue
         self._database = database
         self._files = files
         self._limits = limits
@@ -112,9 +115,16 @@ class Presets:
             digests = set(
                 await session.scalars(select(PresetFile.digest).where(PresetFile.preset_id.in_(chosen)))
             )
-            await session.execute(delete(Preset).where(*conditions))
+            owners = set(await session.scalars(delete(Preset).where(*conditions).returning(Preset.owner_id)))
+        for owner_id in owners:
+            await self.drop_swatches(Job.owner_id == owner_id)
         await self._files.release(digests | {post.digest for post in posts})
         return posts
+
+    async def drop_swatches(self, *conditions: ColumnElement[bool]) -> None:
+        """Those that have been shown and are no preset's now. They hold its pictures too."""
+        unused = ~exists().where(Preset.swatch_id == Job.id)
+        await self._queue.remove(Job.kind == Kind.SWATCH, unused, ~Job.reply.has(Reply.pending), *conditions)
 
 
 def _too_many() -> Refusal:

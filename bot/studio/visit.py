@@ -17,5 +17,9 @@ class Visit:
         """Whether what is made here must stay out of ordinary channels."""
         return self.adult is not False
 
+    @property
+    def may_use_adult(self) -> bool:
+        return self.marks_adult or self.alone
+
     def may_see_adult(self, made_in: int | None = None) -> bool:
         return bool(self.adult) or self.alone or made_in == self.channel_id

@@ -98,7 +98,7 @@ def upgrade() -> None:
         sa.Column("channel_id", sa.BigInteger, nullable=False),
         sa.Column("message_id", sa.BigInteger),
         sa.Column("is_preset", sa.Boolean, nullable=False),
-        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id", ondelete="SET NULL"), index=True),
+        sa.Column("job_id", sa.Integer, index=True),
         sa.Column("preset_id", sa.Integer, sa.ForeignKey("presets.id", ondelete="CASCADE"), index=True),
         sa.Column("copyable", sa.Boolean, nullable=False),
         sa.Column("credits", sa.JSON, nullable=False),

@@ -91,6 +91,14 @@ async def test_ten_jobs_delay_another_members_first_by_one_and_cannot_all_pass_i
     assert await order_of_service(queue) == [1, 2] + [1] * 9
 
 
+async def test_every_draft_that_comes_after_a_long_job_may_pass_it(queue):
+    await submit(queue, owner=1, quality="best", size=512)
+    await queue.claim()
+    drafts = [await submit(queue, owner=2) for _ in range(2)]
+
+    assert [(await queue.claim(passing=True)).id for _ in drafts] == drafts
+
+
 async def test_turns_go_by_the_engines_time_and_not_by_the_number_of_jobs(queue):
     for _ in range(2):
         await submit(queue, owner=1, quality="best", size=512)

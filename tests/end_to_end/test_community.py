@@ -40,6 +40,22 @@ async def test_the_sharer_sees_first_what_will_be_public_and_can_leave_out_the_p
     assert not post.pings
 
 
+async def test_sharing_again_without_the_photo_or_after_a_deletion_replaces_the_post(discord):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    result = await picture(alice, private=True)
+    regretted = await share(alice, result)
+
+    await turn(
+        alice, await turn(alice, await press(alice, result, "Share"), "Leave out the photo"), "Post it"
+    )
+
+    (post,) = bob.sees()
+    assert regretted.deleted
+    assert image_of(post).size == image_of(result).size
+    alice.delete(await share(alice, result))
+    assert not (await share(alice, result)).deleted
+
+
 async def test_likes_count_once_each_and_rank_a_gallery_that_no_other_server_sees(discord):
     alice, bob, carol = map(discord.user, ("alice", "bob", "carol"))
     older = await share(alice, await picture(alice))
@@ -79,6 +95,7 @@ async def test_what_is_made_in_an_age_restricted_thread_stays_out_of_ordinary_ch
     for view in ("top", "presets"):
         assert "There are none" in (await answer(outside, "gallery", view=view)).text
     assert await discord.user("bob").autocomplete("stylize", preset="after") == []
+    assert "age-restricted" in await refusal(await outside.slash("stylize", image=STRIP, preset="after dark"))
     history = await answer(outside, "history")
     assert "age-restricted" in await refusal(await outside.click(history, "1"))
     assert "age-restricted" in await refusal(
@@ -153,6 +170,7 @@ async def test_setup_is_for_manage_server_and_limits_channels_roles_members_and_
         lambda: running.query(f"UPDATE usage SET seconds = 60 WHERE user_id = {alice.id} RETURNING 1")
     )
     assert "It starts again <t:" in await refusal(await alice.click(result, "Vary"))
+    assert "is saved, but" in await refusal(await alice.slash("preset save", name="Late", style=STRIP))
     await answer(admin, "setup", block=alice, daily_budget=0, reset="channels")
     for label in ("Vary", "Share", "Tweak"):
         assert "blocked you" in await refusal(await alice.click(result, label))

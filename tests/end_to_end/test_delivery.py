@@ -84,7 +84,8 @@ async def test_a_picture_that_discords_filter_blocks_is_explained(discord):
 
     message = await (await quick_job(discord.user("alice"))).until(says("content filter"))
 
-    assert (message.files, message.buttons) == ([], [])
+    assert message.files == []
+    assert "Delete" in message.buttons
 
 
 async def test_a_slow_preview_is_not_followed_by_stale_ones(discord, running):

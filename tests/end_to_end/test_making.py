@@ -132,12 +132,14 @@ async def test_delete_asks_and_then_takes_the_message_the_post_and_the_files(dis
 async def test_the_message_of_an_expired_picture_says_so_and_only_its_owner_can_delete_it(discord, running):
     alice, bob = discord.user("alice"), discord.user("bob")
     message = await picture(alice)
+    post = await share(alice, message)
     running.query(f"DELETE FROM jobs WHERE id = {job_of(message)}")
 
     assert "kept 30 days" in await refusal(await alice.click(message, "Vary"))
     assert "kept 30 days" in await refusal(await bob.click(message, "Delete"))
     await alice.click(await turn(alice, message, "Delete"), "Delete for good")
     await message.until(lambda message: message.deleted)
+    assert post.deleted
 
 
 @pytest.mark.parametrize(("private", "token_lives"), [(False, True), (False, False), (True, True)])

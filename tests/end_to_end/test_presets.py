@@ -15,7 +15,9 @@ from tests.end_to_end.steps import (
     shows,
     turn,
 )
-from tests.pictures import levels
+from tests.host import eventually
+from tests.pictures import levels, sample, saved
+from tests.standin import Upload
 
 
 async def offered(user, typed=""):
@@ -106,6 +108,16 @@ async def test_editing_and_deleting_change_no_queued_job_and_no_past_result(disc
     assert "no presets yet" in await refusal(await alice.slash("preset list"))
 
 
+async def test_deleting_a_preset_takes_its_pictures_off_the_disk(discord, running):
+    alice, style = discord.user("alice"), Upload("once.png", saved(sample((99, 66))))
+    await save_preset(alice, "Brief", style=style)
+    await eventually(lambda: not running.query("SELECT 1 FROM replies WHERE pending"))
+
+    await answer(alice, "preset delete", name="brief")
+
+    assert style.data not in [path.read_bytes() for path in (running.data / "files").glob("*/*")]
+
+
 async def test_a_result_is_saved_as_a_preset_whose_name_stays_text(discord):
     alice = discord.user("alice")
     opening = await alice.click(await picture(alice, strength=35), "Save preset")
@@ -141,6 +153,7 @@ async def test_a_shared_preset_can_be_tried_in_its_server_alone_until_it_is_with
 
     await answer(alice, "preset withdraw", name="blues")
     assert post.deleted
+    assert "withdrawn" in await refusal(await bob.click(tried, "Vary"))
     assert "taken down" in await refusal(await bob.submit(opening, image=STRIP))
     assert await offered(bob, "blu") == []
 

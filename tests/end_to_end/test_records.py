@@ -54,7 +54,8 @@ async def test_history_pages_in_private_and_brings_a_result_back_with_its_button
 
     page = await answer(alice, "history")
 
-    assert (page.private, page.text.count("cancelled"), page.buttons) == (True, 6, ["Older"])
+    assert (page.private, page.text.count("cancelled"), page.buttons) == (True, 6, [*"123456", "Older"])
+    assert (await press(alice, page, "1")).buttons == ["Delete"]
     assert (await turn(alice, page, "Older")).buttons == ["1", "Newer"]
     assert levels(image_of(page)).std() > 30
     again = await press(alice, page, "1")
@@ -86,14 +87,14 @@ async def test_an_export_has_all_of_ones_own_in_zips_that_fit_and_nothing_of_ano
     await save_preset(bob, "His")
     await share_preset(bob, "his")
     await save_preset(alice, "Hers", style=PHOTO)
-    result = await picture(alice, preset="his")
+    result = await picture(alice, preset="his", style=(own := Upload("own.png", saved(sample((90, 60))))))
     post = await share(alice, result)
     discord.upload_limit = discord.advertised_limit = 60_000
 
     files, zips = await exported(alice)
 
     assert zips > 5
-    assert {STRIP.data, PHOTO.data, result.files[0].data, post.files[0].data} <= set(files.values())
+    assert {own.data, STRIP.data, PHOTO.data, result.files[0].data, post.files[0].data} <= set(files.values())
     assert BLUE.data not in files.values()
     assert {name.rpartition(".")[2] for name in files} == {"json", "png", "jpeg", "webp"}
     records = json.loads(files["data.json"])

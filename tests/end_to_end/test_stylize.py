@@ -168,7 +168,7 @@ async def test_only_its_owner_can_cancel_a_job(discord):
     await message.until(lambda message: len(message.history) > edits)
     assert "Painting" in message.text
     await cancel(alice, message)
-    assert (message.files, message.buttons) == ([], [])
+    assert (message.files, message.buttons) == ([], ["Delete"])
 
 
 async def test_cancelling_moves_the_line_up_and_frees_the_same_engine(discord, running):

@@ -88,12 +88,13 @@ async def report(interaction: Interaction, post_id: int) -> None:
         return await show(interaction, Card(f"Take this down? {_link(post)}", rows=[buttons]))
     _member(interaction)
     await think(interaction)
-    if await gallery.report(visit, post):
-        await _alert(interaction, post)
-    return await show(interaction, Card("Thank you. It is on the moderators' list of reports."))
+    text = "Thank you. The moderators have your report."
+    if await gallery.report(visit, post) and not await _alert(interaction, post):
+        text = f"Your report is noted, but I cannot reach the moderators. Please show one: {_link(post)}"
+    return await show(interaction, Card(text))
 
 
-async def _alert(interaction: Interaction, post: Post) -> None:
+async def _alert(interaction: Interaction, post: Post) -> bool:
     """In the report channel, else a community's channel for moderators, else to the server's owner."""
     client, guild = interaction.client, interaction.client.get_guild(post.guild_id or 0)
     what = "preset" if post.is_preset else "picture"
@@ -105,13 +106,15 @@ async def _alert(interaction: Interaction, post: Post) -> None:
             await client.get_partial_messageable(channel_id).send(
                 **message_of(Card(text, rows=[_verdicts(post)]), new=True)
             )
-            return
+            return True
     if guild and guild.owner_id:
         with suppress(discord.HTTPException):
             chat = await client.create_dm(discord.Object(guild.owner_id))
             await chat.send(
                 f"{text}\nTo remove it, press Report under it. /setup can send these to a channel."
             )
+            return True
+    return False
 
 
 @on(Action.REMOVE)

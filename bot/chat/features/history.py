@@ -8,7 +8,7 @@ from bot.chat.cards import Action, Button, Card, Picture
 from bot.chat.job_card import draw_card, standing, title
 from bot.chat.places import visit_of
 from bot.errors import Refusal
-from bot.storage.models import Job, State
+from bot.storage.models import ACTIVE, Job, State
 
 COLUMNS = 3
 LONGEST_TITLE = 105
@@ -49,7 +49,7 @@ async def history_card(interaction: Interaction, edge: int = 0, older: bool = Tr
         cells.append(
             (f"{number}  {note}", await studio.files.get(thumbnail) if thumbnail and not hidden else None)
         )
-        buttons += [Button(str(number), Action.OPEN, (job.id,), "primary")] * (job.state is State.DONE)
+        buttons += [Button(str(number), Action.OPEN, (job.id,), "primary")] * (job.state not in ACTIVE)
     steps = [Button("Newer", Action.HISTORY, (page.jobs[0].id, False))] * page.has_newer
     steps += [Button("Older", Action.HISTORY, (page.jobs[-1].id, True))] * page.has_older
     lines.append(
@@ -69,10 +69,11 @@ async def bring_back(interaction: Interaction, job_id: int) -> None:
         raise Refusal(
             "That was made in an age-restricted channel. Open it in one, or in a direct message with me."
         )
-    if not (file := job.outputs.get("picture")):
-        raise Refusal("That job has no picture.")
+    if job.state in ACTIVE:
+        raise Refusal("That one has not ended. See /queue.")
     await think(interaction)
-    await show(interaction, draw_card(job, picture=await studio.files.picture(file)))
+    file = job.outputs.get("picture")
+    await show(interaction, draw_card(job, picture=await studio.files.picture(file) if file else None))
 
 
 @app_commands.command(description="See your pictures in line, and how long they will take")

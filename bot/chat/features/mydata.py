@@ -23,7 +23,7 @@ WARNING = (
 NOT_REMOVED = (
     "Not removed:\n"
     "- Results that are already in channels. Their Delete buttons still work.\n"
-    "- Copies of your shared presets, and pictures that others made with them, which credit you.\n"
+    "- Copies of your shared presets, and pictures that others made with them, with their style images.\n"
     "- Your id on any server's block list, and today's count of your painting time.\n"
     "- Any backups that the bot's host keeps."
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from discord import Attachment, app_commands
 
 from bot.chat import options
-from bot.chat.answers import Interaction, acknowledge, admit, show, stay_private, think
+from bot.chat.answers import Interaction, admit, open_ticket, show, stay_private, think
 from bot.chat.buttons import on
 from bot.chat.cards import Action, Button, Card, Picture, custom_id
 from bot.chat.features.results import result
@@ -52,7 +52,7 @@ async def save(
 ) -> None:
     sources = [screened(each) for each in (style, style2, style3, style4, style5) if each]
     name, shares = checked_name(name), read_weights(weights, len(sources))
-    ticket = await acknowledge(interaction, private=True)
+    ticket = await open_ticket(interaction, private=True)
     look = blend([await interaction.client.uploads.look(source) for source in sources], shares)
     settings = given(strength=strength, brush=brush, colors=colors, quality=quality)
     await save_preset(interaction, ticket, name, replace(look, settings=settings))
@@ -68,7 +68,7 @@ async def ask_name(interaction: Interaction, job_id: int) -> None:
 @on(Action.SAVED)
 async def save_from_result(interaction: Interaction, job_id: int) -> None:
     job, name = await _savable(interaction, job_id), checked_name(filled_in(interaction).get("name", ""))
-    ticket = await acknowledge(interaction, private=True)
+    ticket = await open_ticket(interaction, private=True)
     _, look = await interaction.client.studio.making.parts(job)
     await save_preset(interaction, ticket, name, replace(look, adult=job.adult))
 
@@ -84,10 +84,9 @@ async def _savable(interaction: Interaction, job_id: int) -> Job:
 async def save_over(interaction: Interaction, preset_id: int) -> None:
     presets = interaction.client.studio.presets
     new = await presets.get(interaction.user.id, preset_id)
-    ticket = await acknowledge(interaction, private=True, in_place=True)
-    ended = await presets.replace(new)
+    ticket = await open_ticket(interaction, private=True, in_place=True)
+    await take_down(interaction.client, await presets.replace(new))
     await paint_swatch(interaction, ticket, new)
-    await take_down(interaction.client, ended)
 
 
 @on(Action.SPARE)
@@ -177,7 +176,7 @@ async def edit(
         raise Refusal("Say what to change: `rename`, a setting, or `default`.")
     # Any preset can be a default, but only one's own can be changed.
     preset = await (choose_own_preset if settings or rename else choose_preset)(interaction, name)
-    ticket = await acknowledge(interaction, private=True) if settings else None
+    ticket = await open_ticket(interaction, private=True) if settings else None
     if not ticket:
         await think(interaction)
     if isinstance(preset, Preset) and (settings or rename):

@@ -3,14 +3,14 @@
 from discord import app_commands
 from sqlalchemy import ColumnElement
 
-from bot.chat.answers import Interaction, acknowledge, admit, show, think
+from bot.chat.answers import Interaction, acknowledge, admit, open_ticket, show, think
 from bot.chat.buttons import on
 from bot.chat.cards import Action, Card, custom_id
 from bot.chat.features.presets import WHICH, group
 from bot.chat.forms import file_field, open_form, uploaded
 from bot.chat.options import choose_own_preset, suggest_own_presets
 from bot.chat.places import visit_of
-from bot.chat.posts import destination, leftovers, publish, refresh, take_down
+from bot.chat.posts import destination, leftovers, publish, take_down
 from bot.chat.saving import save_preset, swatch_of
 from bot.chat.text import quote
 from bot.chat.uploads import screen
@@ -46,7 +46,6 @@ async def share(interaction: Interaction, name: str, allow_copies: bool = False)
     )
     for earlier in await studio.gallery.where(*_here(interaction, preset)):
         await studio.gallery.amend(earlier, copyable=allow_copies)
-        await refresh(interaction.client, earlier)
     address = await publish(interaction, post, await studio.imaging.showcase(swatch, None))
     copies = "Members may save a copy." if allow_copies else "Nobody can save a copy."
     await show(interaction, Card(f"Shared: {address}\n{copies} /preset withdraw ends it."))
@@ -99,7 +98,7 @@ async def copy(interaction: Interaction, post_id: int) -> None:
     if preset.owner_id == interaction.user.id:
         raise Refusal("That preset is yours already.")
     await studio.gallery.check_copy(visit_of(interaction), credit(preset)["ref"])
-    ticket = await acknowledge(interaction, private=True)
+    ticket = await open_ticket(interaction, private=True)
     await save_preset(interaction, ticket, preset.name, await studio.catalog.look(preset))
 
 

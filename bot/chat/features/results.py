@@ -104,9 +104,9 @@ async def delete(interaction: Interaction, job_id: int) -> None:
     """The job, its posts, this message, and its first message if that is another."""
     client, job = interaction.client, await _deletable(interaction, job_id)
     await interaction.response.defer()
-    left = []
+    posts = await client.studio.gallery.remove(Post.job_id == job_id, Post.owner_id == interaction.user.id)
+    left = await take_down(client, posts)
     if job:
-        left = await take_down(client, await client.studio.gallery.remove(Post.job_id == job_id))
         await client.studio.queue.remove(Job.id == job_id)
         reply, pressed = job.reply, interaction.message
         if not job.private and pressed and pressed.id != reply.message_id:
@@ -125,7 +125,10 @@ async def _deletable(interaction: Interaction, job_id: int) -> Job | None:
         and not await interaction.client.studio.queue.get(job_id)
     ):
         return None
-    return await result(interaction, job_id, (*PICTURES, Kind.DRAFTS))
+    job = await interaction.client.studio.history.own(interaction.user.id, job_id)
+    if job.state in ACTIVE:
+        raise Refusal("That job has not ended. Cancel it first.")
+    return job
 
 
 @on(Action.NEVER_MIND)
