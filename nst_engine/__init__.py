@@ -45,8 +45,9 @@ __all__ = [
 ]
 
 # Read when torch loads. By default its threads spin for milliseconds while they wait for each other, and
-# one other busy program then slows a render over tenfold.
-os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+# one other busy program then slows a render over tenfold. With much less spinning than this, waking them
+# costs a fifth of a render on a virtual machine.
+os.environ.setdefault("GOMP_SPINCOUNT", "30000")
 
 _ON_FIRST_USE = {"Engine": "engine", "stylize": "api", "enlarge": "api", "load_image": "images"}
 
