@@ -18,6 +18,7 @@ import typer
 from torchvision.models import vgg
 
 from benchmarks import peer
+from bot.config import load_config
 from nst_engine import Cancelled, Engine, Progress, Quality, Settings, Style, StylizeRequest
 from nst_engine.device import choose_device
 
@@ -44,15 +45,19 @@ def plain_step(place: torch.device) -> float:
     return min(timed() for _ in range(3 if place.type == "cpu" else 50))
 
 
+def request_for(case: Path, size: int) -> StylizeRequest:
+    photo, style = ((case / name).read_bytes() for name in ("content.png", "style.png"))
+    return StylizeRequest(photo, (Style(style),), Settings(size=size))
+
+
 def first_preview(engine: Engine, case: Path, size: int) -> float:
     def stop_at_preview(progress: Progress) -> None:
         if progress.preview:
             raise Cancelled(time.perf_counter() - started)
 
-    photo, style = ((case / name).read_bytes() for name in ("content.png", "style.png"))
-    started = time.perf_counter()
+    request, started = request_for(case, size), time.perf_counter()
     try:
-        engine.render(StylizeRequest(photo, (Style(style),), Settings(size=size)), stop_at_preview, True)
+        engine.render(request, stop_at_preview, True)
     except Cancelled as stopped:
         return float(stopped.args[0])
     raise RuntimeError("There was no preview.")
@@ -127,7 +132,12 @@ def main(
         if peer_steps and chosen.place.type != "mps":  # which it does not support
             facts = facts_from(peer.__name__, case, folder / "peer.png", device, size, peer_steps)
             row(f"`{peer.PACKAGE}`", case, [facts])
-    engine = Engine(device)  # Last, because that changes the allocator's settings.
+    engine = Engine(device, load_config().weights)  # Last, because that changes the allocator's settings.
+    for side, case in itertools.product((size, 2 * size) if chosen.is_gpu else (), CASES):
+        # A GPU plans its kernels for each new shape, which the rows above include.
+        runs = [{"seconds": engine.render(request_for(case, side)).seconds} for _ in range(1 + repeats)]
+        row(f"`standard` at {side} px, running engine, new shape", case, runs[:1], retime=False)
+        row(f"`standard` at {side} px, running engine, shape seen", case, runs[1:], retime=False)
     for case in CASES:
         row("First preview", case, [{"seconds": first_preview(engine, case, size)}], retime=False)
 

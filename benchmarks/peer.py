@@ -18,6 +18,7 @@ from safetensors import safe_open
 from torch import Tensor
 
 from bot.cli.render import peak_memory
+from bot.config import load_config
 from nst_engine.device import choose_device
 from nst_engine.vgg import IMAGENET_MEAN, IMAGENET_STD
 from nst_engine.weights import default_weights
@@ -31,7 +32,7 @@ CAFFE_SCALE = 64  # Its loss weights suit Caffe's larger features. On torchvisio
 
 def caffe_weights() -> dict[str, Tensor]:
     """With the first layer changed to take what the package gives it: BGR in 0 to 256, less Caffe's mean."""
-    with safe_open(default_weights(), "pt") as file:
+    with safe_open(load_config().weights or default_weights(), "pt") as file:
         names = [name for name in list(file.keys()) if name.startswith("features.")]
         weights = {name: file.get_tensor(name) for name in names}
     caffe, mean, std = (

@@ -4,16 +4,21 @@ from pathlib import Path
 from typing import Annotated
 
 import platformdirs
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError, WebsocketUrl
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, ValidationError, WebsocketUrl
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from yarl import URL
 
 from bot.errors import StartupError
+from nst_engine.networks import Network
 
 HostPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 DISCORD_API = HttpUrl("https://discord.com/api/v10")
 DISCORD_CDN = URL("https://cdn.discordapp.com")
+
+
+def _plain_name(name: str) -> str:
+    return name.strip().lower().replace("-", "")
 
 
 class Config(BaseSettings):
@@ -31,6 +36,7 @@ class Config(BaseSettings):
         default_factory=lambda: platformdirs.user_data_path("impasto", appauthor=False)
     )
     devices: str = "auto"
+    network: Annotated[Network, BeforeValidator(_plain_name)] = Network.VGG16
     weights: HostPath | None = None
     keep_days: int = Field(default=30, ge=1)
     member_megabytes: int = Field(default=1000, ge=1)

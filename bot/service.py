@@ -43,7 +43,7 @@ async def serve(config: Config, token: str) -> None:
         studio = Studio(
             database,
             FileStore(config.data_dir / "files", database),
-            [LocalEngine(name, config.weights) for name in config.device_names],
+            [LocalEngine(name, config.weights, config.network) for name in config.device_names],
             imaging,
             Limits(config.keep_days, config.member_megabytes),
         )

@@ -12,11 +12,29 @@ from typing import TYPE_CHECKING
 
 from nst_engine.errors import Cancelled, EngineError, ImageError, RenderError, RequestError, SetupError
 from nst_engine.presets import PRESETS, SAMPLE_PHOTO
-from nst_engine.requests import DraftsRequest, EnlargeRequest, Progress, Result, Style, StylizeRequest
-from nst_engine.settings import Colors, Quality, Settings
+from nst_engine.requests import (
+    DraftsRequest,
+    DreamRequest,
+    EnlargeRequest,
+    InspectRequest,
+    Progress,
+    Result,
+    Style,
+    StylizeRequest,
+    TextureRequest,
+)
+from nst_engine.settings import (
+    Classic,
+    Colors,
+    DreamSettings,
+    InspectSettings,
+    Quality,
+    Settings,
+    TextureSettings,
+)
 
 if TYPE_CHECKING:
-    from nst_engine.api import enlarge, stylize
+    from nst_engine.api import dream, enlarge, inspect, stylize, texture
     from nst_engine.engine import Engine
     from nst_engine.images import load_image
 
@@ -24,12 +42,17 @@ __all__ = [
     "PRESETS",
     "SAMPLE_PHOTO",
     "Cancelled",
+    "Classic",
     "Colors",
     "DraftsRequest",
+    "DreamRequest",
+    "DreamSettings",
     "Engine",
     "EngineError",
     "EnlargeRequest",
     "ImageError",
+    "InspectRequest",
+    "InspectSettings",
     "Progress",
     "Quality",
     "RenderError",
@@ -39,9 +62,14 @@ __all__ = [
     "SetupError",
     "Style",
     "StylizeRequest",
+    "TextureRequest",
+    "TextureSettings",
+    "dream",
     "enlarge",
+    "inspect",
     "load_image",
     "stylize",
+    "texture",
 ]
 
 # Read when torch loads. By default its threads spin for milliseconds while they wait for each other, and
@@ -49,7 +77,8 @@ __all__ = [
 # costs a fifth of a render on a virtual machine.
 os.environ.setdefault("GOMP_SPINCOUNT", "30000")
 
-_ON_FIRST_USE = {"Engine": "engine", "stylize": "api", "enlarge": "api", "load_image": "images"}
+_ON_FIRST_USE = {"Engine": "engine", "load_image": "images"}
+_ON_FIRST_USE |= dict.fromkeys(("stylize", "enlarge", "texture", "dream", "inspect"), "api")
 
 
 def __getattr__(name: str) -> object:

@@ -1,19 +1,19 @@
 """The network on one device: the fast path if it passes its check, and the ordinary one to fall back on."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
 import torch
-from torch import Tensor
 
 from nst_engine.device import Device
 from nst_engine.errors import NotFinite, RenderError
 from nst_engine.graphs import CudaCapture, Graphs
 from nst_engine.memory import is_out_of_memory, release_memory
+from nst_engine.networks import Network
 from nst_engine.selfcheck import arithmetic_fault, replay_fault
-from nst_engine.vgg import VGG
+from nst_engine.vgg import VGG, Convolutions
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +22,13 @@ _T = TypeVar("_T")
 
 class Backend:
     @torch.inference_mode()
-    def __init__(self, convolutions: Sequence[tuple[Tensor, Tensor]], device: Device) -> None:
-        self._ordinary = self._network = VGG(convolutions, device.ordinary)
+    def __init__(self, kind: Network, convolutions: Convolutions, device: Device) -> None:
+        self._ordinary = self._network = VGG(kind, convolutions, device.ordinary)
         self._graphs: Graphs | None = None
         self._jobs = 0
 
         def try_arithmetic() -> str | None:
-            self._network = VGG(convolutions, device)
+            self._network = VGG(kind, convolutions, device)
             return arithmetic_fault(self._network, self._ordinary)
 
         def try_graphs() -> str | None:

@@ -24,8 +24,13 @@ class FloatConvolution:
         self._weight = channels_last(weight, device)
         self._bias = None if bias is None else bias.to(device.place, device.dtype)
         self._padding = padding
+        self._fused = device.fused and bias is not None
 
     def __call__(self, maps: Tensor) -> Tensor:
+        if self._fused:  # The bias and the ReLU, as kernels of their own, take longer than the convolution.
+            return torch.cudnn_convolution_relu(
+                maps, self._weight, self._bias, (1, 1), (self._padding,) * 2, (1, 1), 1
+            )
         maps = functional.conv2d(maps, self._weight, self._bias, padding=self._padding)
         return maps if self._bias is None else maps.relu_()
 

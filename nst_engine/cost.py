@@ -3,31 +3,51 @@
 The figures are fitted to the CPU in docs/speed.md. Nothing here imports torch.
 """
 
-from nst_engine.requests import DraftsRequest, EnlargeRequest, Request
-from nst_engine.schedule import FINEST, TIERS, Stage, enlarging_plan, whole_plan
-from nst_engine.settings import Quality
+from nst_engine.methods.plans import classic_plan, dream_plan, inspection_plan, texture_plan
+from nst_engine.requests import (
+    DraftsRequest,
+    DreamRequest,
+    EnlargeRequest,
+    InspectRequest,
+    Request,
+    StylizeRequest,
+    TextureRequest,
+    styles_of,
+)
+from nst_engine.schedule import CPU_TILE_SIDE, FINEST, TIERS, Stage, enlarging_plan, whole_plan
+from nst_engine.settings import Quality, View
 
 PER_JOB = 0.12
 PER_STEP = 0.005
 PER_MEGAPIXEL = 1.3  # in a deep step
 SETUP_STEPS = 0.7  # of each stage, and again for each style
 TILED = 1.25
-TILED_FROM = 640**2
 
 
 def plain_steps(request: Request, aspect: float) -> float:
     """`aspect` is the photo's short side over its long one. An enlargement is taken to double the size."""
-    quality, size, styles = request.settings.quality, request.settings.size or FINEST, len(request.styles)
-    if isinstance(request, DraftsRequest):
-        return styles * _of(whole_plan(Quality.DRAFT, TIERS[Quality.DRAFT].cpu_size, aspect), aspect, 1)
-    if isinstance(request, EnlargeRequest):
-        return _of(enlarging_plan(quality, size // 2, size), aspect, styles)
-    return _of(whole_plan(quality, size, aspect, from_draft=bool(request.draft)), aspect, styles)
+    size, styles = request.settings.size or FINEST, len(styles_of(request))
+    match request:
+        case StylizeRequest(settings=settings) if settings.classic:
+            plan = classic_plan(settings.classic, settings.quality, size)
+        case StylizeRequest():
+            plan = whole_plan(request.settings.quality, size, aspect, from_draft=bool(request.draft))
+        case DraftsRequest():
+            return styles * _of(whole_plan(Quality.DRAFT, TIERS[Quality.DRAFT].cpu_size, aspect), aspect, 1)
+        case EnlargeRequest():
+            plan = enlarging_plan(request.settings.quality, size // 2, size)
+        case TextureRequest():
+            plan = texture_plan(request.settings)
+        case DreamRequest():
+            plan = dream_plan(request.settings)
+        case InspectRequest(settings=settings):
+            plan, aspect = inspection_plan(settings.view), aspect if settings.view is View.CONTENT else 1
+    return _of(plan, aspect, styles)
 
 
 def _of(plan: list[Stage], aspect: float, styles: int) -> float:
     def step(stage: Stage) -> float:
-        tiling = TILED if stage.size**2 * aspect > TILED_FROM else 1
+        tiling = TILED if stage.size**2 * aspect > CPU_TILE_SIDE**2 else 1
         return PER_STEP + PER_MEGAPIXEL * stage.step_cost * aspect * tiling / 1e6
 
     return PER_JOB + sum(step(stage) * (stage.steps + SETUP_STEPS * (1 + styles)) for stage in plan)

@@ -14,6 +14,7 @@ class Device:
     dtype: torch.dtype
     hardware: str
     int8: bool = False  # whether convolutions multiply in 8-bit integers
+    fused: bool = False  # whether cuDNN adds the bias and applies the ReLU as it convolves
     graphs: bool = False  # whether a step is replayed as a CUDA graph
 
     @property
@@ -54,7 +55,8 @@ def choose_device(name: str = "auto") -> Device:
         )
     place = torch.device(wanted)
     if place.type == "cuda":
-        return Device(place, _cuda_format(place), torch.cuda.get_device_name(place), graphs=True)
+        hardware, is_nvidia = torch.cuda.get_device_name(place), torch.version.hip is None
+        return Device(place, _cuda_format(place), hardware, fused=is_nvidia, graphs=True)
     if place.type == "mps":
         return Device(place, torch.float32, "Apple GPU")
     features = torch.cpu.get_capabilities()

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from nst_engine.solver import Solver
+from nst_engine.solver import AnySolver
 from nst_engine.vgg import VGG
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ Step = Callable[[], None]
 
 
 class CudaCapture:
-    """Records a step without running it, and returns a function that runs it."""
+    """Runs a step once, records it, and returns a function that runs it again."""
 
     def __init__(self, place: torch.device) -> None:
         self._place = place
@@ -51,7 +51,7 @@ class CudaCapture:
 
 @dataclass(frozen=True)
 class _Captured:
-    solver: Solver
+    solver: AnySolver
     step: Step
     size: int  # in bytes
 
@@ -67,7 +67,7 @@ class Graphs:
     def __len__(self) -> int:
         return len(self._cache)
 
-    def prepare(self, solver: Solver) -> tuple[Solver, Step]:
+    def prepare(self, solver: AnySolver) -> tuple[AnySolver, Step]:
         """A solver in the same state as this one, and its step. After a failed capture, the ordinary ones."""
         parts = list(_parts(solver))
         tensors = [part for part in parts if isinstance(part, Tensor)]
@@ -81,7 +81,7 @@ class Graphs:
             own.copy_(given)
         return captured.solver, captured.step
 
-    def _add(self, shape: tuple[object, ...], solver: Solver, size: int) -> _Captured | None:
+    def _add(self, shape: tuple[object, ...], solver: AnySolver, size: int) -> _Captured | None:
         if self.failure or size > MAX_BYTES:
             return None
         while len(self) >= MAX_GRAPHS or size + sum(each.size for each in self._cache.values()) > MAX_BYTES:
@@ -105,6 +105,7 @@ def _parts(thing: object) -> Iterator[object]:
         for item in thing:
             yield from _parts(item)
     elif hasattr(thing, "__dict__") and not isinstance(thing, Tensor | VGG):
+        yield type(thing)
         yield from _parts(vars(thing))
     else:
         yield thing

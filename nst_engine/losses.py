@@ -1,4 +1,4 @@
-"""The terms of the loss, each with its gradient; docs/engine.md gives the formulas.
+"""The terms of the loss, each with its gradient; docs/engine.md and docs/methods.md give the formulas.
 
 Weights are held in tensors, so that one CUDA graph serves every strength. A `gain` multiplies a gradient
 in the network, where float16 would otherwise round it to zero.
@@ -44,7 +44,7 @@ class StyleLoss:
     def tally(self) -> Tally:
         return Tally(self._centre, self._positions)
 
-    def __call__(self, found: Gaussian, gain: float) -> tuple[Tensor, "StylePull"]:
+    def __call__(self, found: Gaussian, gain: Tensor) -> tuple[Tensor, "StylePull"]:
         basis, centre = self._basis, self._centre
         error = (basis.T @ (found.covariance - self._target.covariance).to(basis.dtype) @ basis).float()
         weighed, drift = error * self._scales, found.mean - self._target.mean
@@ -54,6 +54,28 @@ class StyleLoss:
         slope = (basis @ weighed.to(basis.dtype) @ basis.T).float() * (4 * per_position)
         offset = drift * self._weight * (2 * per_position) - (found.mean - centre) @ slope
         return loss, StylePull(centre, slope.to(centre.dtype), offset.to(centre.dtype))
+
+
+class GramLoss:
+    """`weight` × ‖G − A‖² / (2 × positions × channels)², for Gram matrices G and A (Gatys et al., 2016).
+
+    The painting's is taken as if it had as many positions as the picture.
+    """
+
+    def __init__(self, target: Gaussian, weight: float, positions: int, dtype: torch.dtype) -> None:
+        self._target = target.gram
+        self._positions = positions
+        self._centre = target.mean.to(dtype)
+        self._weight = target.mean.new_tensor(weight / (2 * len(target.mean)) ** 2)
+
+    def tally(self) -> Tally:
+        return Tally(self._centre, self._positions)
+
+    def __call__(self, found: Gaussian, gain: Tensor) -> tuple[Tensor, "StylePull"]:
+        error, centre = found.gram - self._target, self._centre
+        slope = error * (self._weight * gain * (4 / self._positions))
+        pull = StylePull(centre, slope.to(centre.dtype), (centre.float() @ slope).to(centre.dtype))
+        return self._weight * error.square().sum(), pull
 
 
 class StylePull:
@@ -68,9 +90,10 @@ class StylePull:
 
 
 def _eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    """Apple's GPUs have none."""
-    values, vectors = torch.linalg.eigh(matrix.cpu() if matrix.is_mps else matrix)
-    return values.to(matrix.device), vectors.to(matrix.device).contiguous()
+    """Apple's GPUs have none. On CUDA, torch takes a slower route for float32 than for float64."""
+    solvable = matrix.cpu() if matrix.is_mps else matrix.double() if matrix.is_cuda else matrix
+    values, vectors = torch.linalg.eigh(solvable)
+    return values.to(matrix), vectors.to(matrix).contiguous()
 
 
 class ContentLoss:
@@ -84,8 +107,31 @@ class ContentLoss:
         distances = torch.linalg.vector_norm(features - self._photo, dim=1, keepdim=True, dtype=torch.float32)
         return torch.sum(distances.square_() * self._weights)
 
-    def pull(self, features: Tensor, gain: float) -> Tensor:
+    def pull(self, features: Tensor, gain: Tensor) -> Tensor:
         return (features - self._photo).mul_((self._weights * (2 * gain)).to(features.dtype))
+
+
+class ActivationLoss:
+    """Falls as features rise: their squares, or one `channel` itself. `weights` is as in `ContentLoss`."""
+
+    def __init__(self, channel: int | None, weights: Tensor) -> None:
+        self._channel = channel
+        self._weights = weights
+
+    def __call__(self, features: Tensor) -> Tensor:
+        if self._channel is None:
+            return -torch.sum(features.float().square_() * self._weights)
+        return -torch.sum(features[:, self._channel, None] * self._weights)
+
+    def pull(self, features: Tensor, gain: Tensor) -> Tensor:
+        weights = (self._weights * -gain).to(features.dtype)
+        if self._channel is None:
+            return features * (2 * weights)
+        # A deep channel is off nearly everywhere, and its ReLU would let nothing back. This holds it open.
+        features[:, self._channel].clamp_(min=1)
+        gradient = torch.zeros_like(features)
+        gradient[:, self._channel] = weights[:, 0]
+        return gradient
 
 
 class SmoothnessLoss:

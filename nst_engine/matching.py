@@ -8,20 +8,20 @@ from PIL import Image, ImageStat
 
 from nst_engine.images import load_image
 from nst_engine.presets import PRESETS, Preset
+from nst_engine.settings import DRAFTS
 
 SIZE = 64
 EMPHASIS = np.array([1, 1.5, 1.5, 2, 1, 1])  # A painting of little contrast flattens a photo most of all.
 VARIETY = 0.4
 SAME_ARTIST = 15.0
-SHEET = 4
 
 
 def rank_presets(photo: Image.Image) -> list[Preset]:
-    """Nearest in light and colour first, but with each run of `SHEET` unlike one another."""
+    """Nearest in light and colour first, but with each run of `DRAFTS` unlike one another."""
     ours, ranked = _colouring(photo), list[Preset]()
 
     def unsuitability(preset: Preset) -> float:
-        theirs, beside = _painting(preset), ranked[len(ranked) // SHEET * SHEET :]
+        theirs, beside = _painting(preset), ranked[len(ranked) // DRAFTS * DRAFTS :]
         nearest = min((np.linalg.norm(theirs - _painting(other)) for other in beside), default=0)
         repeats = sum(other.artist == preset.artist for other in beside)
         return float(np.linalg.norm(theirs - ours) - VARIETY * nearest + SAME_ARTIST * repeats)

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from nst_engine.device import Device
+from nst_engine.schedule import CPU_TILE_SIDE
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _GIGABYTE = 2**30
 _LARGEST_KEPT = 2**27  # Above any tile's maps. Whole pictures at print size would fragment the heap.
 
-CPU_TILE_SIDE = 640
 GPU_TILE_SIDES = (1024, 768, 512, 384, 256)  # Few, so that a picture seldom depends on what else is running.
 TILE_VALUES = 600  # how many numbers the network holds at once for each pixel of a tile, with room to spare
 HISTORY_BYTES = 2**28

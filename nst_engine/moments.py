@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 
 from nst_engine.canvas import Canvas
+from nst_engine.networks import stride
 from nst_engine.tiles import Tile, split
-from nst_engine.vgg import STRIDES, VGG
+from nst_engine.vgg import VGG
 
 MAX_CHUNKS = 32
 
@@ -42,6 +43,11 @@ def _product(left: Tensor, right: Tensor, scale: float) -> Tensor:
 class Gaussian:
     mean: Tensor
     covariance: Tensor
+
+    @property
+    def gram(self) -> Tensor:
+        """The Gram matrix, over the number of positions."""
+        return torch.addr(self.covariance, self.mean, self.mean)
 
     @classmethod
     def blend(cls, parts: Sequence[Self], weights: Sequence[float]) -> Self:
@@ -76,17 +82,17 @@ def shares(canvas: Canvas, tiles: Sequence[Tile], layer: str, dtype: torch.dtype
     """Each tile's `share` in this layer."""
     if canvas.alpha is None and len(tiles) == 1:
         return [None]
-    visible = canvas.visibility(STRIDES[layer]).to(dtype)
-    return [tile.own(visible, STRIDES[layer]).reshape(-1, 1) for tile in tiles]
+    visible = canvas.visibility(stride(layer)).to(dtype)
+    return [tile.own(visible, stride(layer)).reshape(-1, 1) for tile in tiles]
 
 
 def describe(network: VGG, canvas: Canvas, layers: Collection[str], tile_side: int) -> dict[str, Gaussian]:
     """The moments of a picture in each of `layers`."""
-    tiles, tallies = split(canvas.pixels, layers, tile_side), dict[str, Tally]()
+    tiles, tallies = split(canvas.pixels, network.kind, layers, tile_side), dict[str, Tally]()
     counted = {layer: shares(canvas, tiles, layer, network.device.dtype) for layer in layers}
     for index, tile in enumerate(tiles):
         for layer, found in network.features(tile.crop(canvas.pixels), layers).items():
             if not index:
-                tallies[layer] = Tally(found.rows[::17].mean(0), canvas.positions(STRIDES[layer]))
+                tallies[layer] = Tally(found.rows[::17].mean(0), canvas.positions(stride(layer)))
             tallies[layer].add(found.rows, counted[layer][index])
     return {layer: tally.total() for layer, tally in tallies.items()}

@@ -1,30 +1,42 @@
-"""The whole loss at one size: which terms there are, and how they add up over tiles."""
+"""A whole loss at one size: how its terms add up over tiles."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from nst_engine.balance import Balance
 from nst_engine.canvas import Canvas
-from nst_engine.losses import ContentLoss, SmoothnessLoss, StyleLoss
-from nst_engine.moments import Gaussian, shares
+from nst_engine.losses import ActivationLoss, ContentLoss, GramLoss, SmoothnessLoss, StyleLoss
+from nst_engine.moments import shares
+from nst_engine.networks import stride
 from nst_engine.tiles import Tile, split
-from nst_engine.vgg import STRIDES, VGG, Pull
+from nst_engine.vgg import VGG, Pull
 
-STYLE_LAYERS = {  # weight, damping
-    "relu1_1": (256 / 341, 0.02),
-    "relu2_1": (64 / 341, 2.0),
-    "relu3_1": (16 / 341, 2.0),
-    "relu4_1": (4 / 341, 2.0),
-}
-SHALLOW_LAYERS = ("relu1_1", "relu2_1", "relu3_1")
-CONTENT_LAYER = "relu4_2"
 GAIN_PER_PIXEL = 4  # brings the gradients in the network to about 0.1, the middle of float16's range
-FACE_RELIEF = 0.25  # The content loss speckles skin, so on faces the smoothness takes over this much of it.
+
+LocalLoss = ContentLoss | ActivationLoss
+
+
+@dataclass(frozen=True)
+class Terms:
+    """By layer. A `style` term needs the whole picture's moments. The others are made for each tile."""
+
+    style: Mapping[str, StyleLoss | GramLoss] = field(default_factory=dict)
+    local: Mapping[str, Callable[[Tile], LocalLoss]] = field(default_factory=dict)
+    smoothness: Callable[[Tile], SmoothnessLoss] | None = None
+    magnitude: float = 1.0  # roughly, of their sum
+
+
+def content_term(network: VGG, photo: Canvas, layer: str, weights: Tensor) -> Callable[[Tile], ContentLoss]:
+    """`weights` has one channel, and a value for each of the layer's positions."""
+
+    def for_tile(tile: Tile) -> ContentLoss:
+        features = network.features(tile.crop(photo.pixels), [layer])[layer].rows
+        return ContentLoss(features, tile.own(weights, stride(layer)).reshape(-1, 1))
+
+    return for_tile
 
 
 @dataclass(frozen=True)
@@ -33,48 +45,27 @@ class _Patch:
 
     tile: Tile
     shares: dict[str, Tensor | None]
-    content: ContentLoss | None
-    smoothness: SmoothnessLoss
+    local: dict[str, LocalLoss]
+    smoothness: SmoothnessLoss | None
 
 
 class Objective:
-    """From an image to its loss and gradient, which are the same however it is tiled.
+    """From an image shaped like `canvas` to its loss and gradient, which are the same however it is tiled."""
 
-    `style` is the target in each style layer. `ground` is the picture before any paint, and `faces` is a
-    map of any size, in 0 to 1, of where the paint has to lie smoothly on it.
-    """
-
-    def __init__(
-        self,
-        network: VGG,
-        photo: Canvas,
-        ground: Tensor,
-        faces: Tensor,
-        style: Mapping[str, Gaussian],
-        weights: Balance,
-        tile_side: int,
-    ) -> None:
+    def __init__(self, network: VGG, canvas: Canvas, terms: Terms, tile_side: int) -> None:
         self.on_tile: Callable[[float], None] | None = None  # is given the share of the step that is done
-        dtype = network.device.dtype
         self._network = network
-        self._gain = GAIN_PER_PIXEL * photo.positions(1)
-        self._layers = [*style, CONTENT_LAYER] if weights.content else [*style]
-        self._style = {}
-        for layer, target in style.items():
-            weight, damping = STYLE_LAYERS[layer]
-            positions = photo.positions(STRIDES[layer])
-            self._style[layer] = StyleLoss(target, weights.style * weight, damping, positions, dtype)
-
-        tiles = split(photo.pixels, self._layers, tile_side)
-        counted = {layer: shares(photo, tiles, layer, dtype) for layer in style}
-        faces = functional.interpolate(faces, ground.shape[2:], mode="bilinear")
-        stiffness = (weights.smoothness + weights.skin * faces) / ground.numel()
+        self._gain = canvas.pixels.new_tensor(GAIN_PER_PIXEL * canvas.positions(1) / terms.magnitude)
+        self._style = dict(terms.style)
+        self._layers = [*terms.style, *terms.local]
+        tiles = split(canvas.pixels, network.kind, self._layers, tile_side)
+        counted = {layer: shares(canvas, tiles, layer, network.device.dtype) for layer in terms.style}
         self._patches = [
             _Patch(
                 tile,
-                {layer: counted[layer][index] for layer in style},
-                _content_loss(network, photo, faces, tile, weights.content) if weights.content else None,
-                SmoothnessLoss(tile.crop(ground), tile.own(stiffness)),
+                {layer: counted[layer][index] for layer in terms.style},
+                {layer: make(tile) for layer, make in terms.local.items()},
+                terms.smoothness(tile) if terms.smoothness else None,
             )
             for index, tile in enumerate(tiles)
         ]
@@ -85,10 +76,9 @@ class Objective:
 
     def __call__(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """The style needs every tile's features before any gradient, so all but the last are run twice."""
-        tallies = {layer: term.tally() for layer, term in self._style.items()}
-        for index, patch in enumerate(self._patches):
+        tallies, trace = {layer: term.tally() for layer, term in self._style.items()}, []
+        for index, patch in enumerate(self._patches if tallies else ()):
             self._report(index)
-            trace = []
             for found in self._network.forward(patch.tile.crop(image), self._layers):
                 if found.name in tallies:
                     tallies[found.name].add(found.rows, patch.shares[found.name])
@@ -103,24 +93,17 @@ class Objective:
             self._report(len(self._patches) + 2 * index)
             pixels, own_gradient = patch.tile.crop(image), patch.tile.crop(gradient)
             trace = trace or list(self._network.forward(pixels, self._layers))
-            pulls: dict[str, Pull] = {
-                layer: partial(pull, share=patch.shares[layer]) for layer, pull in style.items()
-            }
-            if patch.content:
-                loss += patch.content(next(found.rows for found in trace if found.name == CONTENT_LAYER))
-                pulls[CONTENT_LAYER] = partial(patch.content.pull, gain=self._gain)
-            own_gradient.add_(self._network.backward(trace, pulls), alpha=1 / self._gain)
-            loss += patch.smoothness(pixels, own_gradient)
+            pulls: list[tuple[str, Pull]] = [
+                (layer, partial(pull, share=patch.shares[layer])) for layer, pull in style.items()
+            ]
+            for layer, local in patch.local.items():
+                loss += local(next(found.rows for found in trace if found.name == layer))
+                pulls.append((layer, partial(local.pull, gain=self._gain)))
+            own_gradient.addcdiv_(self._network.backward(trace, pulls), self._gain)
+            if patch.smoothness:
+                loss += patch.smoothness(pixels, own_gradient)
         return loss, gradient
 
     def _report(self, passes: int) -> None:
         if self.on_tile:
             self.on_tile(passes / (3 * len(self._patches)))
-
-
-def _content_loss(network: VGG, photo: Canvas, faces: Tensor, tile: Tile, weight: float) -> ContentLoss:
-    stride = STRIDES[CONTENT_LAYER]
-    features = network.features(tile.crop(photo.pixels), [CONTENT_LAYER])[CONTENT_LAYER].rows
-    relief = FACE_RELIEF * functional.avg_pool2d(faces, stride, ceil_mode=True)
-    weights = tile.own(photo.visibility(stride) * (1 - relief), stride).reshape(-1, 1)
-    return ContentLoss(features, weights * (weight / photo.positions(stride) / features.shape[1]))

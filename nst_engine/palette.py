@@ -17,6 +17,9 @@ BLUR = 0.04  # how far apart two colours can be and still be mixed by `adopt`
 ROUNDS = 30
 TABLE_SIDE = 21
 
+# A `spread` for any photo: neighbouring pixels differ in brightness far more than in hue.
+NATURAL_COLOURS = 0.25 * torch.eye(3) + 0.25
+
 
 def mix_channels(matrix: Tensor, image: Tensor) -> Tensor:
     return (matrix @ image[0].flatten(1)).view_as(image)
@@ -65,26 +68,38 @@ class Palette:
 
         The losses see only means and covariances, which greens and pinks that the painting lacks satisfy too.
         """
-        bias = torch.zeros(SAMPLES)
-        nearness = self._nearness(Palette.of([canvas])._colours)
+        place = (
+            canvas.pixels.device if canvas.pixels.is_cuda else "cpu"
+        )  # MPS has no lookup in three dimensions.
+        ours = self._colours.to(place)
+        bias, nearness = ours.new_zeros(SAMPLES), _nearness(Palette.of([canvas])._colours.to(place), ours)
         for _ in range(ROUNDS):
             bias -= (_shares(nearness + bias).sum(0) + 1e-3).log()
-        corners = torch.cartesian_prod(*[torch.linspace(0, 1, TABLE_SIDE)] * 3)
-        table = (_shares(self._nearness(corners).add_(bias)) @ self._colours).T.reshape(
-            1, 3, *[TABLE_SIDE] * 3
-        )
-        places = canvas.pixels.cpu().permute(0, 2, 3, 1).flip(3)[None] * 2 - 1
+        corners = torch.cartesian_prod(*[torch.linspace(0, 1, TABLE_SIDE, device=place)] * 3)
+        table = (_shares(_nearness(corners, ours).add_(bias)) @ ours).T.reshape(1, 3, *[TABLE_SIDE] * 3)
+        places = canvas.pixels.to(place).permute(0, 2, 3, 1).flip(3)[None] * 2 - 1
         adopted = functional.grid_sample(table, places, padding_mode="border", align_corners=True)
         return adopted[:, :, 0].to(canvas.pixels.device)
+
+    def noise(self, like: Tensor, seed: int, contrast: float) -> Tensor:
+        """White noise shaped `like` an image, with these colours' mean and this share of their deviation."""
+        white = torch.randn(like.shape, generator=torch.Generator().manual_seed(seed)).to(like.device)
+        mix = contrast * _power(self._covariance + VARIANCE_FLOOR * torch.eye(3), 0.5).float()
+        return (
+            mix_channels(mix.to(like.device), white)
+            .add_(self._mean.view(3, 1, 1).to(like.device))
+            .clamp_(0, 1)
+        )
 
     def spread(self) -> Tensor:
         """A matrix that favours changes of colour along this palette over changes that leave it."""
         shape = self._covariance / (self._covariance.trace() + 1e-9)
         return _power(shape + OFF_PALETTE * torch.eye(3), 0.5).float()
 
-    def _nearness(self, colours: Tensor) -> Tensor:
-        """−|a − b|² / 2·`BLUR`² for each of `colours` and each of ours, up to a constant in each row."""
-        return torch.addmm(self._colours.square().sum(1) / -2, colours, self._colours.T).div_(BLUR**2)
+
+def _nearness(colours: Tensor, others: Tensor) -> Tensor:
+    """−|a − b|² / 2·`BLUR`² for each of `colours` and each of `others`, up to a constant in each row."""
+    return torch.addmm(others.square().sum(1) / -2, colours, others.T).div_(BLUR**2)
 
 
 def _shares(scores: Tensor) -> Tensor:

@@ -17,17 +17,25 @@ def _cosines(length: int, place: torch.device) -> tuple[Tensor, Tensor]:
     return basis / basis.norm(dim=1, keepdim=True), index / (2 * length)
 
 
+def _waves(length: int, place: torch.device) -> tuple[Tensor, Tensor]:
+    """The Hartley transform, which does join them, and its frequencies."""
+    index = torch.arange(length, dtype=torch.float32, device=place)
+    angles = 2 * math.pi * (index[:, None] * index % length) / length
+    return (angles.cos() + angles.sin()) / math.sqrt(length), index.minimum(length - index) / length
+
+
 class Preconditioner:
     """Mixes channels by `colours`, and scales each frequency f by f^−`boost`.
 
     VGG's gradients are mostly fine detail, so without the boost, large forms take hundreds of steps.
     """
 
-    def __init__(self, image: Tensor, colours: Tensor, boost: float) -> None:
+    def __init__(self, image: Tensor, colours: Tensor, boost: float, wraps: bool = False) -> None:
         self._colours = colours.to(image.device)
         self._boost = boost
         if boost:
-            (self._rows, down), (self._columns, across) = (_cosines(n, image.device) for n in image.shape[2:])
+            basis = _waves if wraps else _cosines
+            (self._rows, down), (self._columns, across) = (basis(n, image.device) for n in image.shape[2:])
             self._gain = torch.hypot(down[:, None], across).clamp(min=LOWEST_FREQUENCY) ** -boost
 
     def __call__(self, gradient: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from nst_engine.settings import DEFAULTS, Settings
+from nst_engine.settings import DEFAULTS, DreamSettings, InspectSettings, Settings, TextureSettings
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,38 @@ class EnlargeRequest:
     photo: bytes | None = field(default=None, repr=False)
 
 
-Request = StylizeRequest | DraftsRequest | EnlargeRequest
+@dataclass(frozen=True)
+class TextureRequest:
+    """More of what `styles` show, grown from noise."""
+
+    styles: tuple[Style, ...]
+    settings: TextureSettings = field(default_factory=TextureSettings)
+    format: str = "png"
+
+
+@dataclass(frozen=True)
+class DreamRequest:
+    """Bring out in `photo` whatever the network half sees there."""
+
+    photo: bytes = field(repr=False)
+    settings: DreamSettings = field(default_factory=DreamSettings)
+    format: str = "png"
+
+
+@dataclass(frozen=True)
+class InspectRequest:
+    """A labelled sheet of what the network sees in `photo`."""
+
+    photo: bytes = field(repr=False)
+    settings: InspectSettings = field(default_factory=InspectSettings)
+    format: str = "png"
+
+
+Request = StylizeRequest | DraftsRequest | EnlargeRequest | TextureRequest | DreamRequest | InspectRequest
+
+
+def styles_of(request: Request) -> tuple[Style, ...]:
+    return getattr(request, "styles", ())
 
 
 @dataclass(frozen=True)
@@ -77,4 +108,4 @@ class Result:
     width: int
     height: int
     seconds: float
-    extras: Mapping[str, Encoded]  # `thumbnail`, and with a sheet, `draft1` and so on
+    extras: Mapping[str, Encoded]  # `timelapse`, a `thumbnail` with previews, and `draft1` and so on

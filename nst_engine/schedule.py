@@ -2,27 +2,36 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
+from nst_engine.networks import Network, stride
 from nst_engine.settings import Quality
 
 COARSEST = 128
 FINEST = 512  # A larger picture is painted at this size, then enlarged.
 SLACK = 1.2  # unless it is larger by no more than this
 USUAL_SHAPE = 3 / 4  # A squarer picture has more pixels, so takes fewer steps, to be done as soon.
+CPU_TILE_SIDE = 640
+DEEP = "relu4_2"  # A stage that goes this far has the content loss and all the style layers.
+SHALLOW = "relu3_1"
+
+
+def _work(top: str) -> float:
+    """The products of a step, and about a wide layer's worth for everything else."""
+    layers = (layer for layer in Network.VGG16.layers if layer.name <= top)
+    return 64**2 + sum(layer.inputs * layer.outputs / stride(layer.name) ** 2 for layer in layers)
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A deep stage has the content loss and all the style layers. A shallow one stops at `relu3_1`."""
-
     size: int  # the long side
     steps: int
-    deep: bool
+    top: str  # the last layer that it runs
     enlarges: bool = False
 
-    @property
+    @cached_property
     def step_cost(self) -> float:
-        return self.size**2 * (1 if self.deep else 0.5)
+        return self.size**2 * _work(self.top) / _work(DEEP)
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,9 @@ class Tier:
 
 def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
     return tuple(
-        Stage(size, steps, sizes is deep) for sizes in (deep, shallow) for size, steps in sizes.items()
+        Stage(size, steps, top)
+        for top, sizes in ((DEEP, deep), (SHALLOW, shallow))
+        for size, steps in sizes.items()
     )
 
 
@@ -44,6 +55,10 @@ TIERS = {
     Quality.STANDARD: Tier(_stages({128: 60, 181: 38, 256: 22, 362: 10}, {512: 10}), 10, 512, 1024),
     Quality.BEST: Tier(_stages({128: 230, 181: 165, 256: 110, 362: 60, 512: 28}, {512: 15}), 30, 512, 1024),
 }
+
+
+def default_size(quality: Quality, on_gpu: bool) -> int:
+    return TIERS[quality].gpu_size if on_gpu else TIERS[quality].cpu_size
 
 
 def whole_plan(quality: Quality, size: int, aspect: float, from_draft: bool = False) -> list[Stage]:
@@ -68,7 +83,7 @@ def painting_plan(quality: Quality, size: int, aspect: float) -> list[Stage]:
     last = size if size <= nearest * SLACK else nearest
     share = min(1, USUAL_SHAPE / aspect)
     return [
-        Stage(last if stage.size == nearest else stage.size, round(stage.steps * share), stage.deep)
+        Stage(last if stage.size == nearest else stage.size, round(stage.steps * share), stage.top)
         for stage in stages
         if stage.size <= nearest
     ]
@@ -80,6 +95,6 @@ def enlarging_plan(quality: Quality, start: int, size: int) -> list[Stage]:
     sizes = [round(size * (start / size) ** (fall / rises)) for fall in reversed(range(rises))]
     steps = TIERS[quality].enlarging_steps
     return [
-        Stage(side, max(3, round(steps * min(1, 2 * FINEST / side) ** 0.5)), deep=False, enlarges=True)
+        Stage(side, max(3, round(steps * min(1, 2 * FINEST / side) ** 0.5)), SHALLOW, enlarges=True)
         for side in sizes
     ]

@@ -5,20 +5,20 @@ import copy
 import torch
 from torch import Tensor
 
-from nst_engine.balance import balance
 from nst_engine.canvas import Canvas
 from nst_engine.graphs import Graphs
 from nst_engine.images import load_image
 from nst_engine.moments import describe
-from nst_engine.objective import STYLE_LAYERS, Objective
+from nst_engine.objective import Objective
+from nst_engine.painting.balance import STYLE_LAYERS, balance, painting_terms
 from nst_engine.preconditioner import Preconditioner
 from nst_engine.presets import DEFAULT_PRESET, SAMPLE_PHOTO
-from nst_engine.schedule import Stage
+from nst_engine.schedule import DEEP, Stage
 from nst_engine.settings import DEFAULTS
 from nst_engine.solver import Solver
 from nst_engine.vgg import VGG
 
-TRIAL = Stage(size=96, steps=3, deep=True)
+TRIAL = Stage(size=96, steps=3, top=DEEP)
 LOSS_TOLERANCE = 0.05
 GRADIENT_TOLERANCE = 0.5  # Rounding flips some ReLUs and pooling choices, so it is only roughly the same.
 REPLAY_TOLERANCE = 0.2  # of the distance moved
@@ -32,7 +32,8 @@ def trial(network: VGG) -> tuple[Objective, Tensor]:
     )
     style = describe(network, painting, STYLE_LAYERS, size)
     no_faces, weights = photo.pixels.new_zeros(1, 1, 1, 1), balance(DEFAULTS.strength, 1, TRIAL)
-    return Objective(network, photo, photo.pixels, no_faces, style, weights, size), photo.pixels * 0.8 + 0.1
+    terms = painting_terms(network, photo, photo.pixels, no_faces, style, weights)
+    return Objective(network, photo, terms, size), photo.pixels * 0.8 + 0.1
 
 
 def arithmetic_fault(fast: VGG, ordinary: VGG) -> str | None:

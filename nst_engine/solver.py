@@ -1,4 +1,4 @@
-"""L-BFGS (Nocedal, 1980) over pixels in 0 to 1, with no line search.
+"""L-BFGS (Nocedal, 1980) and gradient descent over pixels in 0 to 1, with no line search.
 
 Every decision is a tensor operation, and all state is changed in place. So the same code runs on each
 device, never waits for a GPU, and can be recorded once and replayed.
@@ -100,3 +100,35 @@ class Solver:
         beta = solve(upper.T, upper.diagonal() * alpha - (changes @ guess.flatten()).index_select(0, order))
         guess.view(1, -1).addmm_(by_slot(beta)[None], moves)
         return guess
+
+
+class Descent:
+    """Gradient descent, whose first step is `move` long, in root mean square.
+
+    Each next one is `decay` times the last. The rest is as in `Solver`.
+    """
+
+    def __init__(
+        self,
+        objective: Callable[[Tensor], tuple[Tensor, Tensor]],
+        start: Tensor,
+        precondition: Callable[[Tensor], Tensor],
+        move: float,
+        decay: float = 1.0,
+    ) -> None:
+        self._objective = objective
+        self._precondition = precondition
+        self.image = start
+        self._move = start.new_tensor(move * math.sqrt(start.numel()))
+        self._decay = start.new_tensor(decay)
+
+    def step(self) -> None:
+        direction = self._precondition(self._objective(self.image)[1])
+        self.image.addcmul_(direction, self._move / direction.norm().clamp(min=1e-20), value=-1).clamp_(0, 1)
+        self._move *= self._decay
+
+    def is_finite(self) -> bool:
+        return bool(self.image.sum().isfinite())
+
+
+AnySolver = Solver | Descent

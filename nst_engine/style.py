@@ -1,12 +1,13 @@
 """One or more paintings as a target for the optimizer, at whatever size it is working."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Self
 
 import torch
 from PIL import Image, ImageOps, ImageStat
 
 from nst_engine.canvas import Canvas
-from nst_engine.images import with_alpha
+from nst_engine.images import fit, resize, with_alpha
 from nst_engine.moments import Gaussian, describe
 from nst_engine.palette import Palette
 from nst_engine.schedule import FINEST
@@ -19,38 +20,56 @@ SMALLEST_STYLE = 32  # its long side
 
 
 class Blend:
-    def __init__(
-        self, paintings: Sequence[tuple[Image.Image, float]], photo: Image.Image, settings: Settings
-    ) -> None:
-        """`photo` may be a small copy."""
-        self._paintings = [_usable(painting, photo) for painting, _ in paintings]
-        if settings.colors is Colors.PHOTO:
-            self._paintings = [_in_greys_of(painting, photo) for painting in self._paintings]
+    def __init__(self, paintings: Sequence[tuple[Image.Image, float]], brush: float, least: float) -> None:
+        """A painting with a long side under `least` counts as a detail of one that long."""
+        self._paintings = [painting for painting, _ in paintings]
         self._weights = [weight for _, weight in paintings]
-        self._brush = settings.brush
+        self._brush = brush
+        self._least = least
+        self._palettes: dict[int, Palette] = {}
+        self._sizes: dict[int, list[Image.Image]] = {}  # only the latest
 
-    def palette(self, size: int) -> Palette:
-        canvases = [self._canvas(painting, size, torch.device("cpu")) for painting in self._paintings]
-        return Palette.of(canvases, self._weights)
+    @classmethod
+    def for_photo(
+        cls, paintings: Sequence[tuple[Image.Image, float]], photo: Image.Image, settings: Settings
+    ) -> Self:
+        """`photo` may be a small copy."""
+        paintings = [(_usable(painting, photo), weight) for painting, weight in paintings]
+        if settings.colors is Colors.PHOTO:
+            paintings = [(_in_greys_of(painting, photo), weight) for painting, weight in paintings]
+        return cls(paintings, settings.brush, FINEST / MAX_STRETCH)
 
     def moments(
         self, network: VGG, size: int, layers: Collection[str], tile_side: int
     ) -> dict[str, Gaussian]:
         """The target in each of `layers`, for a picture with this long side."""
-        canvases = (self._canvas(painting, size, network.device.place) for painting in self._paintings)
+        canvases = self._canvases(size, network.device.place)
         each = [describe(network, canvas, layers, tile_side) for canvas in canvases]
         return {layer: Gaussian.blend([found[layer] for found in each], self._weights) for layer in layers}
 
-    def _canvas(self, painting: Image.Image, size: int, place: torch.device) -> Canvas:
+    def palette(self, size: int) -> Palette:
+        if size not in self._palettes:
+            self._palettes[size] = Palette.of(list(self._canvases(size, torch.device("cpu"))), self._weights)
+        return self._palettes[size]
+
+    def _canvases(self, size: int, place: torch.device) -> Iterator[Canvas]:
+        if size not in self._sizes:
+            self._sizes = {size: self._resize(size)}
+        return (Canvas.of(painting, max(painting.size), place) for painting in self._sizes[size])
+
+    def _resize(self, size: int) -> list[Image.Image]:
         """Every stage up to `FINEST` aims at the same strokes, so a small painting is small in them all.
 
         Past that, a painting is not magnified any further: its blur would be copied.
         """
-        own = max(painting.size)
-        scale = self._brush * min(1, own * MAX_STRETCH / FINEST)
-        return Canvas.of(
-            painting, round(max(min(size * scale, max(FINEST * scale, own)), SMALLEST_STYLE)), place
-        )
+
+        def side(own: int) -> int:
+            scale = self._brush * min(1, own / self._least)
+            return round(max(min(size * scale, max(FINEST * scale, own)), SMALLEST_STYLE))
+
+        return [
+            resize(painting, fit(painting.size, side(max(painting.size)))) for painting in self._paintings
+        ]
 
 
 def _statistics(image: Image.Image, mode: str) -> ImageStat.Stat:

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from nst_engine.vgg import STRIDES, reach
-
-ALIGNMENT = max(STRIDES.values())  # so that a tile pools the same pixels together as the whole picture does
+from nst_engine.networks import Network, stride
 
 
 @dataclass(frozen=True)
@@ -48,18 +46,29 @@ class Tile:
         return owned
 
 
-def split(image: Tensor, layers: Collection[str], side: int) -> list[Tile]:
+def split(image: Tensor, network: Network, layers: Collection[str], side: int) -> list[Tile]:
     """Tiles of up to about `side`² pixels, in whose cores `layers` have the whole picture's features."""
     height, width = image.shape[2:]
     if height * width <= side**2:
         side = max(height, width)
-    margin = math.ceil(reach(layers) / ALIGNMENT) * ALIGNMENT
-    return [Tile(*spans) for spans in itertools.product(*(_spans(n, side, margin) for n in (height, width)))]
-
-
-def _spans(length: int, side: int, margin: int) -> list[Span]:
-    step = math.ceil(length / math.ceil(length / side) / ALIGNMENT) * ALIGNMENT
     return [
-        Span(range(at, min(at + step, length)), range(max(at - margin, 0), min(at + step + margin, length)))
-        for at in range(0, length, step)
+        Tile(*spans)
+        for spans in itertools.product(*(_spans(length, side, network, layers) for length in (height, width)))
     ]
+
+
+def around(core: range, length: int, network: Network, layers: Collection[str]) -> Span:
+    """The margin is whole cells of the last layer, so that a tile pools as the whole picture does."""
+    margin = _whole_cells(network.reach(layers), layers)
+    return Span(core, range(max(core.start - margin, 0), min(core.stop + margin, length)))
+
+
+def _spans(length: int, side: int, network: Network, layers: Collection[str]) -> list[Span]:
+    step = _whole_cells(length / math.ceil(length / side), layers)
+    cores = (range(at, min(at + step, length)) for at in range(0, length, step))
+    return [around(core, length, network, layers) for core in cores]
+
+
+def _whole_cells(pixels: float, layers: Collection[str]) -> int:
+    cell = max(map(stride, layers))
+    return math.ceil(pixels / cell) * cell

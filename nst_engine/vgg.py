@@ -1,11 +1,13 @@
-"""VGG-16's convolutions (Simonyan and Zisserman, 2015), forwards and backwards, without autograd.
+"""VGG's convolutions, forwards and backwards, without autograd.
 
 The weights never change, so the backward pass is the same convolutions with flipped, transposed
 kernels. Writing it out lets each ReLU work in place and frees each map as soon as it is used.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import copy
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Self
 
 import torch
@@ -14,53 +16,23 @@ from torch.nn import functional
 
 from nst_engine.convolution import Convolution, FloatConvolution, Int8Convolution, channels_last
 from nst_engine.device import Device
+from nst_engine.networks import Network
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+
+Convolutions = Sequence[tuple[Tensor, Tensor]]
+"""The weight and bias of each layer."""
 
 Pull = Callable[[Tensor], Tensor]
 """From a layer's features, [positions, channels], to a loss's gradient in them."""
 
 
 @dataclass(frozen=True)
-class Layer:
-    name: str
-    key: str  # in torchvision's state dict
-    inputs: int
-    outputs: int
-    pools: bool = False  # whether it halves its input first
-
-
-LAYERS = (
-    Layer("relu1_1", "features.0", 3, 64),
-    Layer("relu1_2", "features.2", 64, 64),
-    Layer("relu2_1", "features.5", 64, 128, pools=True),
-    Layer("relu2_2", "features.7", 128, 128),
-    Layer("relu3_1", "features.10", 128, 256, pools=True),
-    Layer("relu3_2", "features.12", 256, 256),
-    Layer("relu3_3", "features.14", 256, 256),
-    Layer("relu4_1", "features.17", 256, 512, pools=True),
-    Layer("relu4_2", "features.19", 512, 512),
-)
-STRIDES = {layer.name: 1 << sum(each.pools for each in LAYERS[: i + 1]) for i, layer in enumerate(LAYERS)}
-
-
-def layers_for(names: Collection[str]) -> Sequence[Layer]:
-    """The layers that must run to reach all of `names`."""
-    return LAYERS[: max(index for index, layer in enumerate(LAYERS) if layer.name in names) + 1]
-
-
-def reach(names: Collection[str]) -> int:
-    """How many pixels beyond its own cell a feature can see, rounded up to whole cells of the last layer."""
-    strides = [STRIDES[layer.name] for layer in layers_for(names)]
-    return -(-sum(strides) // strides[-1]) * strides[-1]
-
-
-@dataclass(frozen=True)
 class Activation:
     name: str
     maps: Tensor  # [1, channels, height, width], channels-last
-    winners: Tensor | None  # where the maxima were, if the layer pools
+    winners: Tensor | None  # where the maxima were, if the layer pools by them
 
     @property
     def rows(self) -> Tensor:
@@ -71,18 +43,21 @@ class Activation:
 class VGG:
     """Images are float32 [1, 3, height, width] in 0 to 1. Features are in the device's number format."""
 
-    def __init__(self, convolutions: Sequence[tuple[Tensor, Tensor]], device: Device) -> None:
+    def __init__(self, kind: Network, convolutions: Convolutions, device: Device) -> None:
+        self.kind = kind
         self.device = device
-        # The first layer sees colours, for which a byte is too coarse. Its input comes already padded, and
-        # that padding has a gradient too.
-        (first, first_bias), *rest = convolutions
-        self._forward: list[Convolution] = [FloatConvolution(first, first_bias, device, padding=0)]
-        self._backward: list[Convolution] = [FloatConvolution(_transposed(first), None, device, padding=2)]
-        kind = Int8Convolution if device.int8 else FloatConvolution
-        self._forward += [kind(weight, bias, device) for weight, bias in rest]
-        self._backward += [kind(_transposed(weight), None, device) for weight, _ in rest]
+        self._convolutions = convolutions
+        self._convolution = cache(self._prepare)  # Most jobs never reach the last block.
+        self._averages = False
         self._mean = torch.tensor(IMAGENET_MEAN, device=device.place).view(1, 3, 1, 1)
         self._std = torch.tensor(IMAGENET_STD, device=device.place).view(1, 3, 1, 1)
+
+    @cached_property
+    def averaging(self) -> Self:
+        """The same network with average pooling."""
+        twin = copy.copy(self)
+        twin._averages = True
+        return twin
 
     def __deepcopy__(self, _: object) -> Self:
         """It never changes, so copies of whatever holds it can share it."""
@@ -96,40 +71,74 @@ class VGG:
         # Zero padding would look like an edge around the picture, and the optimizer would paint a frame.
         padded = functional.pad((image - self._mean) / self._std, [1] * 4, mode="replicate")
         maps = channels_last(padded, self.device)
-        for layer, convolve in zip(layers_for(names), self._forward, strict=False):
+        for index, layer in enumerate(self.kind.up_to(names)):
             winners = None
-            if layer.pools:  # Rounding up keeps an odd last row in sight, and a map of one row alive.
+            # Rounding up keeps an odd last row in sight, and a map of one row alive.
+            if layer.pools and self._averages:
+                maps = functional.avg_pool2d(maps, 2, ceil_mode=True)
+            elif layer.pools:
                 maps, winners = functional.max_pool2d(maps, 2, ceil_mode=True, return_indices=True)
-            maps = convolve(maps)
+            maps = self._convolution(index, backward=False)(maps)
             yield Activation(layer.name, maps, winners)
 
-    def backward(self, trace: list[Activation], pulls: Mapping[str, Pull]) -> Tensor:
+    def backward(self, trace: list[Activation], pulls: Sequence[tuple[str, Pull]]) -> Tensor:
         """The gradient in the image of a loss with these gradients in its layers. It empties `trace`."""
-        gradient = torch.zeros_like(trace[-1].maps)
+
+        def through(found: Activation, gradient: Tensor | None) -> Tensor:
+            for pull in (pull for layer, pull in pulls if layer == found.name):
+                more = pull(found.rows).view(1, *found.maps.shape[2:], -1).permute(0, 3, 1, 2)
+                gradient = more if gradient is None else gradient.add_(more)
+            assert gradient is not None
+            torch.ops.aten.threshold_backward.grad_input(gradient, found.maps, 0, grad_input=gradient)
+            return gradient
+
+        return self._descend(trace, through)
+
+    def project(self, trace: list[Activation], top: Tensor, guided: bool = False) -> Tensor:
+        """The deconvnet's picture of `top`, which is some of the last layer's maps (Zeiler and Fergus, 2014).
+
+        Where a gradient is cut by the ReLUs of the forward pass, this is rectified itself. A `guided` one
+        is both (Springenberg et al., 2015).
+        """
+
+        def through(found: Activation, signal: Tensor | None) -> Tensor:
+            rectified = (top if signal is None else signal).relu()
+            return rectified.mul_(found.maps > 0) if guided else rectified
+
+        return self._descend(list(trace), through)
+
+    def _descend(
+        self, trace: list[Activation], through_relu: Callable[[Activation, Tensor | None], Tensor]
+    ) -> Tensor:
+        signal = None
         while trace:
             found = trace.pop()
-            if found.name in pulls:
-                rows = pulls[found.name](found.rows)
-                gradient += rows.view(1, *found.maps.shape[2:], -1).permute(0, 3, 1, 2)
-            torch.ops.aten.threshold_backward.grad_input(gradient, found.maps, 0, grad_input=gradient)
-            gradient = self._backward[len(trace)](gradient)
-            if found.winners is not None:
-                gradient = _unpool(gradient, found.winners, trace[-1].maps)
-        return _unpad(gradient.to(torch.float32, memory_format=torch.contiguous_format)) / self._std
+            signal = self._convolution(len(trace), backward=True)(through_relu(found, signal))
+            if self.kind.layers[len(trace)].pools:
+                signal = _unpool(signal, found.winners, trace[-1].maps)
+        assert signal is not None
+        return _unpad(signal.to(torch.float32, memory_format=torch.contiguous_format)) / self._std
+
+    def _prepare(self, index: int, backward: bool) -> Convolution:
+        """The first layer sees colours, for which a byte is too coarse.
+
+        Its input comes already padded, and that padding has a gradient too.
+        """
+        weight, bias = self._convolutions[index]
+        weight, added = (weight.flip(2, 3).transpose(0, 1), None) if backward else (weight, bias)
+        if not index:
+            return FloatConvolution(weight, added, self.device, padding=2 if backward else 0)
+        return (Int8Convolution if self.device.int8 else FloatConvolution)(weight, added, self.device)
 
 
-def _transposed(weight: Tensor) -> Tensor:
-    return weight.flip(2, 3).transpose(0, 1)
-
-
-def _unpool(gradient: Tensor, winners: Tensor, before: Tensor) -> Tensor:
-    """The first is five times quicker on a CPU. On CUDA it would copy the maps out of channels-last."""
-    if gradient.is_cpu:
-        unpooled: Tensor = torch.ops.aten.max_unpool2d(gradient, winners, before.shape[2:])
+def _unpool(gradient: Tensor, winners: Tensor | None, before: Tensor) -> Tensor:
+    aten, window = torch.ops.aten, ([2, 2], [2, 2], [0, 0])
+    if winners is None:
+        unpooled: Tensor = aten.avg_pool2d_backward(gradient, before, *window, True, True, None)
+    elif gradient.is_cpu:  # Five times quicker there. On CUDA it would copy the maps out of channels-last.
+        unpooled = aten.max_unpool2d(gradient, winners, before.shape[2:])
     else:
-        unpooled = torch.ops.aten.max_pool2d_with_indices_backward(
-            gradient, before, [2, 2], [2, 2], [0, 0], [1, 1], True, winners
-        )
+        unpooled = aten.max_pool2d_with_indices_backward(gradient, before, *window, [1, 1], True, winners)
     return unpooled
 
 

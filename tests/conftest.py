@@ -25,4 +25,4 @@ def weights():
     """The real weights, downloaded here so that no test's patience has to cover that."""
     from nst_engine.weights import default_weights
 
-    return default_weights()
+    return Path(os.environ.get("IMPASTO_WEIGHTS") or default_weights())

@@ -4,7 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from nst_engine import SAMPLE_PHOTO
 
@@ -36,6 +36,10 @@ def levels(image):
 def difference(first, second):
     """The mean absolute difference per channel, out of 255."""
     return np.abs(levels(first) - levels(second)).mean()
+
+
+def layout(image):
+    return levels(image.convert("L").filter(ImageFilter.GaussianBlur(3))).flatten()
 
 
 def psnr(first, second):

@@ -79,6 +79,9 @@ def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, weights):
         ("photo.jpg poppies -o out.txt", "must end in one of"),
         ("photo.jpg poppies -o nowhere/out.png", "cannot be written"),
         ("photo.jpg poppies -o photo.jpg", "is one of the inputs"),
+        ("photo.jpg --classic --content-layer conv4_2", "Choose from: relu1_1,"),
+        ("photo.jpg --classic --style-layers relu1_1:0", "--style-layers: the weights cannot all be 0"),
+        ("photo.jpg --timelapse out.webp -o out.webp", "two of the outputs"),
     ],
 )
 def test_a_mistake_gets_one_line(paint, arguments, cause):
@@ -95,3 +98,32 @@ def test_without_weights_nothing_is_painted(paint, tmp_path):
     assert done.returncode == 1
     assert "weights could not be downloaded" in done.stderr
     assert not (tmp_path / "out.png").exists()
+
+
+def test_every_classic_flag_reaches_the_engine(paint, tmp_path, weights):
+    chosen = {"alpha": 2, "beta": 5e5, "content_layer": "relu2_2", "style_layers": "relu1_1:2,relu2_1:1"}
+    chosen |= {"steps": 5, "pooling": "max", "init": "photo", "optimizer": "descent", "size": 64}
+    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in chosen.items())
+
+    paint(f"photo.jpg poppies --classic {flags} --device cpu --network vgg16 --timelapse film.gif -o out.png")
+
+    same = nst_engine.stylize(
+        tmp_path / "photo.jpg", "poppies", classic=True, device="cpu", weights=weights, **chosen
+    )
+    assert difference(Image.open(tmp_path / "out.png"), same) == 0
+    assert Image.open(tmp_path / "film.gif").n_frames > 3
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments", "expected"),
+    [
+        ("texture", "poppies --size 80 --aspect 1:2 --tileable --steps 2", "poppies-texture.png (40x80)"),
+        ("dream", "photo.jpg --size 90 --layer relu2_1 --channel 3 --steps 2", "photo-dream.png (90x60)"),
+        ("inspect", "strip.png --size 1000", "strip-features.png (543x1000)"),
+    ],
+)
+def test_the_other_methods_write_their_pictures(paint, tmp_path, weights, command, arguments, expected):
+    sample((256, 16)).save(tmp_path / "strip.png")
+
+    assert f"Wrote {expected}" in paint(arguments, command).stdout
+    assert (tmp_path / expected.split()[0]).is_file()

@@ -17,6 +17,7 @@ class Action(StrEnum):
     MORE = "more"
     ENLARGE = "enlarge"
     VARY = "vary"
+    VIEW = "view"
     TWEAK = "tweak"
     TWEAKED = "tweaked"
     SAVE = "save"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from bot.chat.cards import Card
 from bot.chat.editor import Editor, PictureRefused, Unreachable
-from bot.chat.job_card import draw_card
+from bot.chat.job_card import outcome_card, progress_card
 from bot.storage.models import ACTIVE, Job
 from bot.studio.assembly import Studio
 from bot.waiting import growing_pauses
@@ -106,7 +106,7 @@ class Delivery:
         outlook = await self._forecast.outlook(job.id)
         if not outlook:  # It ended a moment ago.
             return 0.0
-        card = draw_card(job, outlook if message.previews else replace(outlook, preview=None))
+        card = progress_card(job, outlook if message.previews else replace(outlook, preview=None))
         if card != message.card:
             try:
                 await self._editor.show(job, card)
@@ -118,14 +118,13 @@ class Delivery:
         return min(EDIT_INTERVAL * max(outlook.place, 1), LONGEST_INTERVAL)
 
     async def _show_outcome(self, job: Job) -> None:
-        file = job.outputs.get("picture")
-        card = draw_card(job, picture=await self._files.picture(file) if file else None)
+        card = await outcome_card(job, self._files)
         try:
             await self._editor.show(job, card)
         except PictureRefused as error:
             await self._editor.show(job, Card(f"{card.text}\n{error}", rows=card.rows))
             await self._replies.close(job.reply, delivered=False)
         else:
-            if file and not job.reply.mentioned and time.time() - job.created_at > MENTION_AFTER:
+            if card.pictures and not job.reply.mentioned and time.time() - job.created_at > MENTION_AFTER:
                 await self._editor.mention(job)
             await self._replies.close(job.reply, delivered=True)

@@ -1,44 +1,69 @@
 """How a job looks in Discord, in whatever state."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from bot.chat.cards import Action, Button, Card, Picture
 from bot.chat.text import describe_settings, duration, style_line, style_words
 from bot.jobs.forecast import Outlook
 from bot.jobs.kinds import Kind
+from bot.storage.files import FileStore
 from bot.storage.models import Job, State
 from bot.studio.making import can_enlarge
-from nst_engine.requests import Encoded
+from nst_engine.settings import View
 
 BAR_LENGTH = 10
 
 
-def draw_card(job: Job, outlook: Outlook | None = None, picture: Encoded | None = None) -> Card:
-    """Give `outlook` for a job that has not ended, and `picture` for one that is done."""
-    heading = title(job)
-    if outlook:
-        lines, buttons = (
-            [heading, standing(outlook), _details(job)],
-            [Button("Cancel", Action.CANCEL, (job.id,))],
+VIEWS = {
+    View.FEATURES: "At each depth, the nine patches that excite the network most, and what it saw in them.",
+    View.STYLE: "At each depth, which features go together, and the texture that this alone gives.",
+    View.CONTENT: "The photo, rebuilt from what each depth keeps of it.",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """All that differs between the cards of different kinds of job."""
+
+    title: str
+    details: str  # enough to ask for the same picture again
+    alt_text: str
+    buttons: list[list[Button]]
+    advice: Sequence[str] = ()
+    stem: str | None = None  # of its file, unless that is a finished picture
+
+
+def progress_card(job: Job, outlook: Outlook) -> Card:
+    words = wording(job)
+    lines = [words.title, standing(outlook), f"-# {words.details}"]
+    buttons = [Button("Cancel", Action.CANCEL, (job.id,))]
+    if job.reply.needs_token:
+        # Offered from the start: the bot may be down when the token runs out, and cannot add it then.
+        lines.append("-# If this message stops updating, press Get result.")
+        buttons.append(Button("Get result", Action.COLLECT, (job.id,)))
+    alt_text = f"Unfinished. {words.alt_text}"
+    previews = [Picture("preview", outlook.preview, alt_text, job.spoiler)] if outlook.preview else []
+    return Card("\n".join(lines), previews, [buttons])
+
+
+async def outcome_card(job: Job, files: FileStore) -> Card:
+    words = wording(job)
+    if job.state is not State.DONE:
+        ending = (
+            f"This picture could not be painted. {job.error}" if job.state is State.FAILED else "Cancelled."
         )
-        if job.reply.needs_token:
-            # Offered from the start: the bot may be down when the token runs out, and cannot add it then.
-            lines.append("-# If this message stops updating, press Get result.")
-            buttons.append(Button("Get result", Action.COLLECT, (job.id,)))
-        alt_text = f"Unfinished. {_alt_text(job)}"
-        previews = [Picture("preview", outlook.preview, alt_text, job.spoiler)] if outlook.preview else []
-        return Card("\n".join(lines), previews, [buttons])
-    if picture:
-        stem = {Kind.DRAFTS: "drafts", Kind.SWATCH: "swatch"}.get(Kind(job.kind), f"impasto-{job.id}")
-        text = "\n".join([heading, *_advice(job), _details(job)])
-        return Card(text, [Picture(stem, picture, _alt_text(job), job.spoiler)], result_buttons(job))
-    ending = f"This picture could not be painted. {job.error}" if job.state is State.FAILED else "Cancelled."
-    return Card(f"{heading}\n{ending}", rows=result_buttons(job))
-
-
-def title(job: Job) -> str:
-    if job.kind == Kind.DRAFTS:
-        return "**Four styles to choose from**"
-    style = f"**{style_line(job.credits)}**"
-    return f"Saved {style}" if job.kind == Kind.SWATCH else style
+        return Card(f"{words.title}\n{ending}", rows=result_buttons(job))
+    shown = {
+        "picture": (words.stem or f"impasto-{job.id}", words.alt_text),
+        "timelapse": ("timelapse", "An animation of the picture forming"),
+    }
+    pictures = [
+        Picture(stem, await files.picture(job.outputs[name]), alt_text, job.spoiler)
+        for name, (stem, alt_text) in shown.items()
+        if name in job.outputs
+    ]
+    return Card("\n".join([words.title, *words.advice, f"-# {words.details}"]), pictures, result_buttons(job))
 
 
 def standing(outlook: Outlook) -> str:
@@ -54,44 +79,66 @@ def standing(outlook: Outlook) -> str:
 
 
 def result_buttons(job: Job) -> list[list[Button]]:
-    own, delete = (job.id,), Button("Delete", Action.DELETE, (job.id,))
     if job.kind == Kind.SWATCH:
         return []
-    if job.state is not State.DONE:  # Its photo is still stored.
-        return [[delete]]
-    if job.kind == Kind.DRAFTS:
-        numbers = range(1, len(job.credits) + 1)
-        picks = [Button(str(number), Action.PICK, (job.id, number), "primary") for number in numbers]
-        return [picks, [Button("Four more", Action.MORE, own), delete]]
-    enlarge = [Button("Enlarge", Action.ENLARGE, own, "primary")] if can_enlarge(job) else []
-    return [
-        [*enlarge, Button("Vary", Action.VARY, own), Button("Tweak", Action.TWEAK, own)],
-        [Button("Save preset", Action.SAVE, own), Button("Share", Action.SHARE, own), delete],
-    ]
+    *rows, last = wording(job).buttons if job.state is State.DONE else [[]]  # Its photo is stored even so.
+    return [*rows, [*last, Button("Delete", Action.DELETE, (job.id,))]]
 
 
-def _advice(job: Job) -> list[str]:
-    if job.kind == Kind.DRAFTS:
-        listed = (f"{number}. {style_line([credit])}" for number, credit in enumerate(job.credits, start=1))
-        return [*listed, "Press a number to finish that one."]
-    return ["Here it is on the sample photo. Choose it under `preset` in /stylize."] * (
-        job.kind == Kind.SWATCH
-    )
-
-
-def _details(job: Job) -> str:
-    """Enough to ask for the same picture again."""
-    if job.kind == Kind.SWATCH:
-        return f"-# {describe_settings(job.settings | {'quality': None})}"
-    if job.kind == Kind.DRAFTS:
-        return f"-# {describe_settings(job.settings | {'weights': ()})}"
+def wording(job: Job) -> Wording:
+    own, settings, style = (job.id,), job.settings, f"**{style_line(job.credits)}**"
+    vary, share = Button("Vary", Action.VARY, own), Button("Share", Action.SHARE, own)
     took = f" · {job.seconds:.1f} s" if job.seconds else ""
-    return f"-# {describe_settings(job.settings)} · {job.settings['size']} px{took}"
-
-
-def _alt_text(job: Job) -> str:
-    if job.kind == Kind.DRAFTS:
-        return (
-            f"Four numbered drafts of a photo: {'; '.join(style_words([credit]) for credit in job.credits)}"
-        )
-    return f"A photo repainted in the style of {style_words(job.credits)}"
+    details = f"{describe_settings(settings)} · {settings['size']} px{took}"
+    painted = f"A photo repainted in the style of {style_words(job.credits)}"
+    match Kind(job.kind):
+        case Kind.STYLIZE | Kind.ENLARGE:
+            enlarge = [Button("Enlarge", Action.ENLARGE, own, "primary")] * can_enlarge(job)
+            rows = [
+                [*enlarge, vary, Button("Tweak", Action.TWEAK, own)],
+                [Button("Save preset", Action.SAVE, own), share],
+            ]
+            return Wording(style, details, painted, rows)
+        case Kind.SWATCH:
+            advice = ["Here it is on the sample photo. Choose it under `preset` in /stylize."]
+            return Wording(
+                f"Saved {style}",
+                describe_settings(settings | {"quality": None}),
+                painted,
+                [],
+                advice,
+                "swatch",
+            )
+        case Kind.DRAFTS:
+            numbered = list(enumerate(job.credits, start=1))
+            picks = [Button(str(number), Action.PICK, (job.id, number), "primary") for number, _ in numbered]
+            return Wording(
+                "**Four styles to choose from**",
+                describe_settings(settings | {"weights": ()}),
+                "Four numbered drafts of a photo: " + "; ".join(style_words([each]) for each in job.credits),
+                [picks, [Button("Four more", Action.MORE, own)]],
+                [
+                    *(f"{number}. {style_line([credit])}" for number, credit in numbered),
+                    "Press a number to finish that one.",
+                ],
+                "drafts",
+            )
+        case Kind.TEXTURE:
+            title = f"A texture from {style}" if any(job.credits) else "**A texture from your picture**"
+            return Wording(
+                title, details, f"A texture grown from {style_words(job.credits)}", [[vary, share]]
+            )
+        case Kind.DREAM:
+            sought = settings["layer"] or settings["depth"]
+            return Wording(
+                f"**A dream of {sought}**", details, f"A photo with {sought} dreamt into it", [[vary, share]]
+            )
+        case Kind.INSPECT:
+            view = View(settings["view"])
+            others = [
+                Button(other.title(), Action.VIEW, (job.id, other)) for other in View if other is not view
+            ]
+            title = f"**What the network sees: {view}**"
+            return Wording(
+                title, f"View {view}{took}", VIEWS[view], [others], [f"{VIEWS[view]} Open it to zoom in."]
+            )

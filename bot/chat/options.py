@@ -1,10 +1,12 @@
 """The options that several commands share, and reading them."""
 
 from collections.abc import Callable, Sequence
+from enum import StrEnum
 from typing import Any, TypeVar
 
 import discord
 from discord import app_commands
+from pydantic import BaseModel
 
 from bot.chat.answers import Interaction
 from bot.chat.places import visit_of
@@ -13,32 +15,38 @@ from bot.errors import Refusal
 from bot.storage.models import Preset
 from bot.studio.catalog import AnyPreset, credit
 from bot.studio.names import LONGEST_NAME
-from nst_engine.settings import BRUSH, STRENGTH, Colors, Quality, check_blend, help_text
+from bot.studio.presets import SAVED_SETTINGS
+from nst_engine.settings import BRUSH, SEED, STRENGTH, Settings, check_blend, help_text
 
 Strength = app_commands.Range[int, STRENGTH.low, STRENGTH.high]
 Brush = app_commands.Range[float, BRUSH.low, BRUSH.high]
+Seed = app_commands.Range[int, SEED.low, SEED.high]
 Name = app_commands.Range[str, 1, LONGEST_NAME]
 
 BLEND_HELP = {f"style{number}": "Another picture to blend into the style" for number in (2, 3, 4, 5)}
+PRIVATE_HELP = "Show the picture only to you"
 LONGEST_CHOICE = 100
 
 _Callback = TypeVar("_Callback", bound=Callable[..., Any])
 
 
+def described_by(model: type[BaseModel], *names: str) -> Callable[[_Callback], _Callback]:
+    """Gives these options their settings' help, and their choices where they have any."""
+
+    def decorate(command: _Callback) -> _Callback:
+        for name in names:
+            app_commands.describe(**{name: help_text(name, model)})(command)
+            kind = model.model_fields[name].annotation
+            if isinstance(kind, type) and issubclass(kind, StrEnum):
+                choices = [app_commands.Choice(name=each.value, value=each.value) for each in kind]
+                app_commands.choices(**{name: choices})(command)
+        return command
+
+    return decorate
+
+
 def with_settings(command: _Callback) -> _Callback:
-    """Describes the options `strength`, `brush`, `colors` and `quality`."""
-    app_commands.describe(**{name: help_text(name) for name in ("strength", "brush", "colors", "quality")})(
-        command
-    )
-    return app_commands.choices(
-        colors=[app_commands.Choice(name=each.value, value=each.value) for each in Colors],
-        quality=[app_commands.Choice(name=each.value, value=each.value) for each in Quality],
-    )(command)
-
-
-def given(**settings: Any) -> dict[str, Any]:
-    """Those that are left out come from the preset, or else are the defaults."""
-    return {name: value for name, value in settings.items() if value is not None}
+    return described_by(Settings, *SAVED_SETTINGS)(command)
 
 
 async def choose_preset(interaction: Interaction, text: str) -> AnyPreset:

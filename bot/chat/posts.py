@@ -48,7 +48,7 @@ def post_card(post: Post, picture: Encoded) -> Card:
         text, alt_text = f"A preset to try: **{style_line(post.credits)}**", "A sample of the style"
     else:
         style = style_line(post.credits) if any(post.credits) else "their own style"
-        text, alt_text = f"Made by <@{post.owner_id}> with **{style}**", "A photo repainted in the style of"
+        text, alt_text = f"Made by <@{post.owner_id}> with **{style}**", "A picture in the style of"
     shown = Picture("shared", picture, f"{alt_text} {style_words(post.credits)}", post.spoiler)
     return Card(text, [shown], [post_buttons(post)])
 

@@ -59,16 +59,23 @@ def style_words(credits: Sequence[Credit]) -> str:
 
 
 def describe_settings(chosen: Mapping[str, Any]) -> str:
-    settings = DEFAULTS.model_dump() | dict(chosen)
-    parts = [f"Strength {settings['strength']}"]
+    """For any kind of job: its main setting, then whichever are not the usual."""
+    settings = dict(chosen)
+    parts = [f"{name} {settings[name]}" for name in ("strength", "intensity") if name in settings]
+    parts += [name for name in ("classic", "tileable") if settings.get(name)]
+    usual = DEFAULTS.model_dump() | {"channel": None, "aspect": 1}
     parts += [
-        f"{name} {settings[name]}"
-        for name in ("brush", "colors", "seed")
-        if settings[name] != getattr(DEFAULTS, name)
+        f"{name} {settings[name]:.4g}" if isinstance(settings[name], float) else f"{name} {settings[name]}"
+        for name in ("channel", "aspect", "brush", "colors", "seed")
+        if settings.get(name, usual[name]) != usual[name]
     ]
     if len(weights := settings.get("weights", ())) > 1:
         parts.append("weights " + " ".join(f"{weight:.3g}" for weight in weights))
-    return " · ".join(filter(None, [*parts, settings["quality"]]))
+    return " · ".join(filter(None, [*parts, settings.get("quality")])).capitalize()
+
+
+def describe_preset(saved: Mapping[str, Any]) -> str:
+    return describe_settings(DEFAULTS.model_dump() | dict(saved))
 
 
 def link(guild_id: int | None, channel_id: int, message_id: int | None) -> str:

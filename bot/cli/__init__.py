@@ -3,6 +3,7 @@
 import typer
 
 from bot.cli.enlarge import enlarge
+from bot.cli.methods import dream, inspect, texture
 from bot.cli.paint import paint
 from bot.cli.serve import serve
 
@@ -15,3 +16,6 @@ app = typer.Typer(
 app.command()(serve)
 app.command()(paint)
 app.command()(enlarge)
+app.command()(texture)
+app.command()(dream)
+app.command()(inspect)

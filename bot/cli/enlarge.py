@@ -8,14 +8,14 @@ import typer
 from bot.cli import options
 from bot.cli.failure import failing_plainly
 from bot.cli.files import Files
-from bot.cli.render import render
+from bot.cli.render import EngineFlags, render
 from nst_engine.requests import EnlargeRequest
 from nst_engine.settings import DEFAULTS, SIZE, Settings
 
 
 def enlarge(
     picture: Annotated[Path, typer.Argument(help="A picture that Impasto painted")],
-    styles: Annotated[list[str], typer.Argument(metavar="STYLE...", help=options.STYLES_HELP)],
+    styles: options.Styles,
     photo: Annotated[
         Path | None, typer.Option(help="The photo that it was painted from, to sharpen eyes and edges")
     ] = None,
@@ -32,6 +32,7 @@ def enlarge(
     mask: options.Mask = None,
     quality: options.QualityTier = DEFAULTS.quality,
     device: options.DeviceName = None,
+    network: options.NetworkName = None,
     weights: options.Weights = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -45,7 +46,6 @@ def enlarge(
         render(
             EnlargeRequest(small, blend, settings, extension, masking, original),
             output,
-            device,
-            weights,
+            EngineFlags(device, network, weights),
             as_json,
         )

@@ -24,6 +24,12 @@ def failing_plainly() -> Iterator[None]:
     except (EngineError, StartupError) as error:
         fail(error)
     except ValidationError as error:
-        fail(" ".join(f"--{fault['loc'][0]}: {fault['msg']}." for fault in error.errors()))
+        faults = ((fault["loc"], fault["msg"].removeprefix("Value error, ")) for fault in error.errors())
+        fail(
+            " ".join(
+                f"--{str(where[0]).replace('_', '-')}: {why}." if where else f"{why}."
+                for where, why in faults
+            )
+        )
     except OSError as error:
         fail(f"{error.filename or 'The picture cannot be written'}: {error.strerror}.")

@@ -14,6 +14,7 @@ from nst_engine.settings import SIZE, check_blend
 class Files:
     def __init__(self) -> None:
         self.read: list[Path] = []
+        self._written: set[Path] = set()
 
     def image(self, path: Path) -> bytes:
         from nst_engine.inputs import load_as
@@ -37,11 +38,17 @@ class Files:
         extension = path.suffix.removeprefix(".").lower()
         if extension not in WRITABLE:
             fail(f"{path} must end in one of: {', '.join(f'.{known}' for known in WRITABLE)}.")
+        self.check_writable(path)
+        return path, extension
+
+    def check_writable(self, path: Path) -> None:
         if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             fail(f"{path} cannot be written. Check that its folder exists.")
         if path.exists() and any(map(path.samefile, self.read)):
             fail(f"{path} is one of the inputs. Choose another name for the picture.")
-        return path, extension
+        if path.resolve() in self._written:
+            fail(f"{path} is named for two of the outputs.")
+        self._written.add(path.resolve())
 
 
 def _unused_name(stem: str) -> Path:

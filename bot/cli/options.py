@@ -1,15 +1,29 @@
-"""The arguments and flags that `paint` and `enlarge` share."""
+"""The arguments and flags that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from pydantic import BaseModel
 
+from nst_engine.networks import Network
 from nst_engine.presets import PRESET_NAMES
-from nst_engine.settings import BRUSH, MASK_HELP, MAX_STYLES, SEED, STRENGTH, Colors, Quality, help_text
+from nst_engine.settings import (
+    BRUSH,
+    MASK_HELP,
+    MAX_STYLES,
+    SEED,
+    SIZE,
+    STRENGTH,
+    Colors,
+    Quality,
+    help_text,
+)
 
 STYLES_HELP = f"Up to {MAX_STYLES}, each with an optional :WEIGHT. An image file, or one of: {PRESET_NAMES}"
 
+Photo = Annotated[Path, typer.Argument(help="An image file, or 'sample' for the built-in photo")]
+Styles = Annotated[list[str], typer.Argument(metavar="STYLE...", help=STYLES_HELP)]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="A .png, .jpg or .webp file. By default, a new PNG here")
 ]
@@ -19,6 +33,15 @@ ColorSource = Annotated[Colors, typer.Option(help=help_text("colors"))]
 Mask = Annotated[Path | None, typer.Option(help=MASK_HELP)]
 Seed = Annotated[int, typer.Option(min=SEED.low, max=SEED.high, help=help_text("seed"))]
 QualityTier = Annotated[Quality, typer.Option(help=help_text("quality"))]
+Size = Annotated[int | None, typer.Option(min=SIZE.low, max=SIZE.high, help=help_text("size"))]
 DeviceName = Annotated[str | None, typer.Option(help="auto, cpu, mps, cuda or cuda:N")]
-Weights = Annotated[Path | None, typer.Option(help="A local VGG-16 safetensors file")]
+NetworkName = Annotated[Network | None, typer.Option(help="By default, vgg16")]
+Weights = Annotated[Path | None, typer.Option(help="A local safetensors file of that network")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one line of JSON about the picture")]
+
+
+def flag(model: type[BaseModel], setting: str, panel: str | None = None) -> Any:
+    """For one that is None unless it is given, and then takes the model's default."""
+    default = model.model_fields[setting].default
+    shown = str(default) if isinstance(default, str | int | float) and default is not False else False
+    return typer.Option(help=help_text(setting, model), show_default=shown, rich_help_panel=panel)

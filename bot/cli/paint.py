@@ -1,5 +1,6 @@
 """`impasto paint`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,14 +9,26 @@ import typer
 from bot.cli import options
 from bot.cli.failure import failing_plainly
 from bot.cli.files import Files
-from bot.cli.render import render
+from bot.cli.render import EngineFlags, render
 from nst_engine.presets import DEFAULT_PRESET
 from nst_engine.requests import StylizeRequest
-from nst_engine.settings import DEFAULTS, SIZE, Settings, help_text
+from nst_engine.settings import (
+    DEFAULTS,
+    Classic,
+    Init,
+    Optimizer,
+    Pooling,
+    given,
+    help_text,
+    painting_settings,
+)
+
+CLASSIC = "The classic method"
+_classic = partial(options.flag, Classic, panel=CLASSIC)
 
 
 def paint(
-    photo: Annotated[Path, typer.Argument(help="An image file, or 'sample' for the built-in photo")],
+    photo: options.Photo,
     styles: Annotated[
         list[str] | None,
         typer.Argument(metavar="[STYLE]...", help=options.STYLES_HELP, show_default=DEFAULT_PRESET.name),
@@ -27,18 +40,37 @@ def paint(
     mask: options.Mask = None,
     seed: options.Seed = DEFAULTS.seed,
     quality: options.QualityTier = DEFAULTS.quality,
-    size: Annotated[int | None, typer.Option(min=SIZE.low, max=SIZE.high, help=help_text("size"))] = None,
+    size: options.Size = None,
+    timelapse: Annotated[
+        Path | None, typer.Option(help="A .webp or .gif file in which to show the picture forming")
+    ] = None,
+    classic: Annotated[
+        bool, typer.Option("--classic", help=help_text("classic"), rich_help_panel=CLASSIC)
+    ] = False,
+    alpha: Annotated[float | None, _classic("alpha")] = None,
+    beta: Annotated[float | None, _classic("beta")] = None,
+    content_layer: Annotated[str | None, _classic("content_layer")] = None,
+    style_layers: Annotated[str | None, _classic("style_layers")] = None,
+    steps: Annotated[int | None, _classic("steps")] = None,
+    pooling: Annotated[Pooling | None, _classic("pooling")] = None,
+    init: Annotated[Init | None, _classic("init")] = None,
+    optimizer: Annotated[Optimizer | None, _classic("optimizer")] = None,
     device: options.DeviceName = None,
+    network: options.NetworkName = None,
     weights: options.Weights = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Repaint a photo in the style of a painting, without Discord."""
     with failing_plainly():
-        settings = Settings(
-            strength=strength, brush=brush, colors=colors, quality=quality, seed=seed, size=size
-        )
+        chosen = given(strength=strength, brush=brush, colors=colors, quality=quality, seed=seed, size=size)
+        chosen |= given(alpha=alpha, beta=beta, content_layer=content_layer, style_layers=style_layers)
+        chosen |= given(steps=steps, pooling=pooling, init=init, optimizer=optimizer)
+        settings = painting_settings(timelapse, classic, **chosen)
         files = Files()
         subject, blend = files.image(photo), files.styles(styles or [DEFAULT_PRESET.name])
         masking = files.image(mask) if mask else None
         output, extension = files.output(output, "-".join(path.stem for path in files.read[:2]))
-        render(StylizeRequest(subject, blend, settings, extension, masking), output, device, weights, as_json)
+        if timelapse:
+            files.check_writable(timelapse)
+        request = StylizeRequest(subject, blend, settings, extension, masking)
+        render(request, output, EngineFlags(device, network, weights), as_json, timelapse)

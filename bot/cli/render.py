@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -10,27 +11,38 @@ from rich.console import Console
 from rich.progress import Progress
 
 from bot.config import load_config
-from nst_engine.requests import EnlargeRequest, StylizeRequest
+from nst_engine.methods.plans import check_layers
+from nst_engine.networks import Network
+from nst_engine.requests import Request
+
+
+@dataclass(frozen=True)
+class EngineFlags:
+    device: str | None
+    network: Network | None
+    weights: Path | None
 
 
 def render(
-    request: StylizeRequest | EnlargeRequest,
-    output: Path,
-    device: str | None,
-    weights: Path | None,
-    as_json: bool,
+    request: Request, output: Path, flags: EngineFlags, as_json: bool, timelapse: Path | None = None
 ) -> None:
     config = load_config()
+    network = flags.network or config.network
+    check_layers(request.settings, network)
 
     from nst_engine.engine import Engine
 
-    engine = Engine(device or config.device_names[0], weights or config.weights)
+    # The host's weights are those of the host's network.
+    weights = flags.weights or (config.weights if network is config.network else None)
+    engine = Engine(flags.device or config.device_names[0], weights, network)
     console = Console(stderr=True, markup=False, highlight=False)
     console.print(f"Painting on {engine.device}", soft_wrap=True)
     with Progress(console=console) as bar:
         task = bar.add_task("Painting", total=1)
         result = engine.render(request, lambda progress: bar.update(task, completed=progress.fraction))
     output.write_bytes(result.picture.data)
+    if timelapse:
+        timelapse.write_bytes(result.extras["timelapse"].data)
     if as_json:
         facts = {
             "output": str(output),

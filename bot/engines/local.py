@@ -11,6 +11,7 @@ from bot.child import Child, ChildLost
 from bot.engines import EngineLost, Ready
 from bot.engines.protocol import Load, Render, Stop
 from nst_engine.errors import EngineError
+from nst_engine.networks import Network
 from nst_engine.requests import Progress, Request, Result
 
 STEP_PATIENCE = 300.0  # seconds; the engine reports after every step
@@ -19,8 +20,8 @@ STEP_PATIENCE = 300.0  # seconds; the engine reports after every step
 class LocalEngine:
     _child: Child
 
-    def __init__(self, device: str, weights: Path | None = None) -> None:
-        self._load = Load(device, weights)
+    def __init__(self, device: str, weights: Path | None = None, network: str = Network.VGG16) -> None:
+        self._load = Load(device, weights, network)
         self._tickets = itertools.count()
         self._answers: dict[int, deque[Any]] = {}
         self._reading = asyncio.Lock()

@@ -12,6 +12,7 @@ class Load:
 
     device: str
     weights: Path | None
+    network: str
 
 
 @dataclass(frozen=True)

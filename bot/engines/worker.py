@@ -80,7 +80,7 @@ def main() -> None:
     from nst_engine.engine import Engine  # slow, so the pipe is being watched by now
 
     try:
-        engine = Engine(load.device, load.weights)
+        engine = Engine(load.device, load.weights, load.network)
     except SetupError as error:
         parent.send(error)
         threading.Event().wait()  # until the bot has read that and ends this process

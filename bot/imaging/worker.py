@@ -7,7 +7,7 @@ from typing import Any
 from bot.child import Parent
 from nst_engine import matching
 from nst_engine.errors import ImageError
-from nst_engine.images import encode, fit, format_of, load_image, open_own, resize
+from nst_engine.images import animate, encode, fit, format_of, frames_of, load_image, open_own, resize
 from nst_engine.inputs import load_mask
 from nst_engine.presets import Preset
 from nst_engine.requests import Encoded
@@ -48,12 +48,16 @@ def extension(start: bytes) -> str:
 
 def shrink(data: bytes, limit: int) -> Encoded:
     """Give up a little quality first, and pixels only if that is not enough."""
-    picture = open_own(data)
-    smaller = encode(picture, "webp")
-    side = max(picture.size)
+    frames = frames_of(data)
+
+    def encoded(side: int, quality: int) -> Encoded:
+        small = [resize(frame, fit(frame.size, side)) for frame in frames]
+        return animate(small, "webp") if len(small) > 1 else encode(small[0], "webp", quality)
+
+    side = max(frames[0].size)
+    smaller = encoded(side, 95)
     while len(smaller.data) > limit and side > 1:
-        smaller = encode(resize(picture, fit(picture.size, side)), "webp", quality=80)
-        side = side * 4 // 5
+        smaller, side = encoded(side, 80), side * 4 // 5
     return smaller
 
 

@@ -59,4 +59,8 @@ class Speed:
 
 
 def _sort(job: Job) -> object:
-    return job.kind, job.settings["quality"]
+    return (
+        job.kind,
+        *(str(job.settings.get(name)) for name in ("quality", "view")),
+        bool(job.settings.get("classic")),
+    )

@@ -8,18 +8,37 @@ from typing import Any
 
 from bot.errors import Refusal
 from bot.imaging import Imaging
-from bot.jobs.kinds import Kind
+from bot.jobs.kinds import PAINTINGS, Kind
 from bot.jobs.queue import Queue
 from bot.storage.files import FileStore
-from bot.storage.models import Job, Reply
+from bot.storage.models import Credit, Job, Reply
 from bot.studio.catalog import Catalog, Look
 from bot.studio.servers import Servers
 from bot.studio.visit import Visit
 from nst_engine.presets import SAMPLE_ASPECT, SAMPLE_PHOTO
-from nst_engine.requests import DraftsRequest, EnlargeRequest, Request, StylizeRequest
-from nst_engine.settings import DEFAULTS, SIZE, Quality, Settings, check_blend
+from nst_engine.requests import (
+    DraftsRequest,
+    DreamRequest,
+    EnlargeRequest,
+    InspectRequest,
+    Request,
+    StylizeRequest,
+    TextureRequest,
+    styles_of,
+)
+from nst_engine.schedule import FINEST
+from nst_engine.settings import (
+    DEFAULTS,
+    DRAFTS,
+    SIZE,
+    DreamSettings,
+    InspectSettings,
+    Quality,
+    Settings,
+    TextureSettings,
+    check_blend,
+)
 
-DRAFTS = 4
 SEEDS = 99_999  # short enough to type in again
 
 
@@ -97,8 +116,41 @@ class Making:
         photo, look = await self.parts(sheet)
         await self._drafts(ticket, photo, Settings(**look.settings), after=look.credits[-1]["ref"])
 
+    async def texture(self, ticket: Ticket, look: Look, **chosen: Any) -> None:
+        await self._check_look(ticket.visit, look, None)
+        saved = {name: value for name, value in look.settings.items() if name in TextureSettings.model_fields}
+        settings = TextureSettings(**saved | chosen)
+        settings = settings.model_copy(
+            update={"size": settings.size or self._queue.speed.size(settings.quality)}
+        )
+        blank = Photo(b"", min(settings.aspect, 1 / settings.aspect))
+        await self._submit(ticket, Kind.TEXTURE, TextureRequest(look.styles, settings), blank, look)
+        await self._catalog.note_use(ticket.visit, look.credits)
+
+    async def dream(self, ticket: Ticket, photo: Photo, **chosen: Any) -> None:
+        request = DreamRequest(
+            photo.data, DreamSettings(**chosen, size=self._queue.speed.size(DEFAULTS.quality))
+        )
+        await self._submit(ticket, Kind.DREAM, request, photo, Look((), [Credit(name="DeepDream")]))
+
+    async def inspect(self, ticket: Ticket, photo: Photo, **chosen: Any) -> None:
+        request = InspectRequest(photo.data, InspectSettings(**chosen))
+        await self._submit(ticket, Kind.INSPECT, request, photo, Look((), []))
+
     async def vary(self, ticket: Ticket, job: Job) -> None:
-        await self.tweak(ticket, job, None, seed=_another_seed(job.settings["seed"]))
+        seed = _another_seed(job.settings["seed"])
+        if job.kind in PAINTINGS:
+            await self.tweak(ticket, job, None, seed=seed)
+        else:
+            await self.repeat(ticket, job, seed=seed)
+
+    async def repeat(self, ticket: Ticket, job: Job, **changes: Any) -> None:
+        """The very same request, but for these settings."""
+        request: Any = await self._queue.request_of(job)
+        photo, look = _parts(job, request)
+        await self._check_look(ticket.visit, look, job)
+        request = replace(request, settings=request.settings.model_copy(update=changes))
+        await self._submit(ticket, Kind(job.kind), request, photo, look)
 
     async def tweak(self, ticket: Ticket, job: Job, other: Look | None, **settings: Any) -> None:
         photo, look = await self.parts(job)
@@ -121,17 +173,15 @@ class Making:
 
     async def parts(self, job: Job) -> tuple[Photo, Look]:
         """What a job was made from."""
-        request = await self._queue.request_of(job)
-        assert request.photo
-        look = Look(request.styles, job.credits, request.settings.model_dump(mode="json", exclude={"size"}))
-        return Photo(request.photo, job.aspect, job.spoiler, request.mask, job), look
+        return _parts(job, await self._queue.request_of(job))
 
     async def _paint(
         self, ticket: Ticket, photo: Photo, look: Look, chosen: dict[str, Any], draft: bytes | None = None
     ) -> None:
         await self._check_look(ticket.visit, look, photo.parent)
         settings = Settings(**look.settings | chosen)
-        settings = settings.model_copy(update={"size": self._queue.speed.size(settings.quality)})
+        size = self._queue.speed.size(settings.quality)
+        settings = settings.model_copy(update={"size": min(size, FINEST) if settings.classic else size})
         request = StylizeRequest(photo.data, look.styles, settings, mask=photo.mask, draft=draft)
         await self._submit(ticket, Kind.STYLIZE, request, photo, look)
         await self._catalog.note_use(ticket.visit, look.credits)
@@ -171,6 +221,13 @@ class Making:
         )
         await self._queue.submit(job, request, self._servers.rules(visit.guild_id).daily_minutes)
         return job.id
+
+
+def _parts(job: Job, request: Request) -> tuple[Photo, Look]:
+    look = Look(styles_of(request), job.credits, request.settings.model_dump(mode="json", exclude={"size"}))
+    return Photo(
+        getattr(request, "photo", b""), job.aspect, job.spoiler, getattr(request, "mask", None), job
+    ), look
 
 
 def _another_seed(seed: int) -> int:

@@ -67,3 +67,22 @@ def roughness(paint, stiffness):
         cost = steps**2 + 4 * (steps - steps.mean(1, keepdim=True)) ** 2
         total = total + (stiffness.narrow(axis, 0, steps.shape[axis]) * cost).sum()
     return total / paint.numel()
+
+
+def torchvision_features(network, convolutions, image, pooling="max"):
+    """Every ReLU's maps, by name, from torchvision's model with the engine's padding and rounding."""
+    layers = vgg.make_layers(vgg.cfgs[{"vgg16": "D", "vgg19": "E"}[network]])
+    tensors = [tensor for pair in convolutions for tensor in pair]
+    layers.load_state_dict(dict(zip(layers.state_dict(), tensors, strict=True)))
+    layers.to(image.dtype).requires_grad_(False)[0].padding_mode = "replicate"
+    maps, found, block, place = normalize(image, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]), {}, 1, 0
+    for layer in layers:
+        if isinstance(layer, torch.nn.MaxPool2d):
+            pool = functional.max_pool2d if pooling == "max" else functional.avg_pool2d
+            maps, block, place = pool(maps, 2, ceil_mode=True), block + 1, 0
+            continue
+        maps = layer(maps)
+        if isinstance(layer, torch.nn.ReLU):
+            place += 1
+            found[f"relu{block}_{place}"] = maps
+    return found

@@ -6,23 +6,20 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageFilter
+from PIL import Image
 from safetensors.torch import save_file
 
 import nst_engine
 from nst_engine import Cancelled, Engine, ImageError, Quality, RenderError, Settings, Style, StylizeRequest
+from nst_engine.networks import Network
 from nst_engine.presets import style_file
 from nst_engine.schedule import painting_plan
-from nst_engine.vgg import LAYERS
-from tests.pictures import difference, half_hidden, levels, opened, sample, saved, with_location
+from nst_engine.watcher import Watcher
+from tests.pictures import difference, half_hidden, layout, levels, opened, sample, saved, with_location
 
 PAINTING = style_file("starry-night")
 STARRY = [(PAINTING, 1)]
 QUICK = Settings(quality=Quality.DRAFT, size=96)
-
-
-def layout(image):
-    return levels(image.convert("L").filter(ImageFilter.GaussianBlur(3))).flatten()
 
 
 def test_stylize_gives_the_photos_layout_in_the_paintings_colours(weights, capfd):
@@ -64,7 +61,7 @@ def test_no_metadata_reaches_a_result_or_a_preview(engine, extension):
 
 def test_progress_rises_from_nothing_to_everything(engine):
     reports = []
-    engine.paint(sample(), STARRY, Settings(quality=Quality.DRAFT, size=181), on_progress=reports.append)
+    engine.paint(sample(), STARRY, Settings(quality=Quality.DRAFT, size=181), watcher=Watcher(reports.append))
 
     fractions = [report.fraction for report in reports]
     assert fractions == sorted(fractions)
@@ -78,7 +75,7 @@ def test_raising_from_the_callback_stops_the_render(engine):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        engine.paint(sample(), STARRY, QUICK, on_progress=stop)
+        engine.paint(sample(), STARRY, QUICK, watcher=Watcher(stop))
 
 
 @pytest.mark.parametrize(
@@ -115,7 +112,7 @@ def test_an_error_says_which_picture_is_bad(engine):
 
 def test_weights_that_are_not_finite_are_refused(convolutions, tmp_path):
     tensors = {}
-    for layer, (weight, bias) in zip(LAYERS, convolutions, strict=True):
+    for layer, (weight, bias) in zip(Network.VGG16.layers, convolutions, strict=True):
         tensors |= {f"{layer.key}.weight": weight, f"{layer.key}.bias": bias}
     tensors["features.19.bias"] = torch.full((512,), torch.nan)
     save_file(tensors, tmp_path / "broken.safetensors")
@@ -126,7 +123,7 @@ def test_weights_that_are_not_finite_are_refused(convolutions, tmp_path):
 
 def test_running_out_of_memory_gives_an_error_that_says_so(engine):
     with pytest.raises(RenderError, match="ran out of memory at 96 pixels"):
-        engine.paint(sample(), STARRY, QUICK, on_progress=lambda _: torch.empty(2**58))
+        engine.paint(sample(), STARRY, QUICK, watcher=Watcher(lambda _: torch.empty(2**58)))
 
 
 @given(quality=st.sampled_from([Quality.STANDARD, Quality.BEST]), size=st.integers(64, 614))

@@ -8,6 +8,7 @@ import nst_engine
 from nst_engine import ImageError, Quality, RequestError, Settings
 from nst_engine.presets import style_file
 from nst_engine.schedule import enlarging_plan
+from nst_engine.watcher import Watcher
 from tests.pictures import difference, fine_detail, half_hidden, left_half_white, levels, psnr, sample
 
 STARRY = [(style_file("starry-night"), 1)]
@@ -44,7 +45,7 @@ def test_progress_comes_with_every_tile_so_that_a_long_step_can_be_interrupted(e
     monkeypatch.setattr("nst_engine.memory.CPU_TILE_SIDE", 128)
     reports = []
 
-    engine.enlarge(small, None, STARRY, Settings(quality="draft"), on_progress=reports.append)
+    engine.enlarge(small, None, STARRY, Settings(quality="draft"), watcher=Watcher(reports.append))
 
     rises = np.diff([report.fraction for report in reports])
     assert 0 <= rises.min() < rises.max() < 0.05

@@ -6,18 +6,21 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves
 
+import nst_engine
 from nst_engine import Engine, Quality, RenderError, Settings, graphs, memory
 from nst_engine.backend import Backend
-from nst_engine.balance import balance
 from nst_engine.canvas import Canvas
 from nst_engine.device import Device, available_devices
 from nst_engine.moments import describe
-from nst_engine.objective import STYLE_LAYERS, Objective
+from nst_engine.networks import Network
+from nst_engine.objective import Objective
+from nst_engine.painting.balance import STYLE_LAYERS, balance, painting_terms
 from nst_engine.preconditioner import Preconditioner
 from nst_engine.presets import style_file
 from nst_engine.schedule import Stage
 from nst_engine.solver import Solver
 from nst_engine.vgg import VGG
+from nst_engine.watcher import Watcher
 from tests.engine.recording import Recording, capture
 from tests.pictures import difference, half_hidden, levels, sample
 
@@ -41,11 +44,18 @@ def engine_on(monkeypatch, weights):
 @pytest.mark.parametrize("tile_side", [1000, 64], ids=["whole", "tiled"])
 def test_a_whole_step_stays_on_the_device(convolutions, dtype, tile_side):
     """Tensors on the meta device have no values, so any wait for a GPU would raise here."""
-    network = VGG(convolutions, Device(torch.device("meta"), dtype, "test"))
+    network = VGG(Network.VGG16, convolutions, Device(torch.device("meta"), dtype, "test"))
     photo = Canvas.of(half_hidden(sample(), (0, 0, 0)), 96, network.device.place)
-    style, weights = describe(network, photo, STYLE_LAYERS, tile_side), balance(50, 1, Stage(96, 1, True))
-    objective = Objective(network, photo, photo.pixels, photo.alpha, style, weights, tile_side)
+    style, weights = (
+        describe(network, photo, STYLE_LAYERS, tile_side),
+        balance(50, 1, Stage(96, 1, "relu4_2")),
+    )
+    objective = Objective(
+        network, photo, painting_terms(network, photo, photo.pixels, photo.alpha, style, weights), tile_side
+    )
     solver = Solver(objective, photo.pixels.clone(), 5, Preconditioner(photo.pixels, torch.eye(3), boost=1))
+
+    solver.step()  # The first one moves the weights there.
 
     with Recording() as recording:
         solver.step()
@@ -68,6 +78,33 @@ def test_a_graph_from_one_job_paints_the_next_exactly(engine_on):
     assert difference(picture, engine_on(FLOAT32).paint(other, WAVE, settings)) == 0
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda style: nst_engine.texture(style, size=64, steps=4, tileable=True),
+        lambda style: nst_engine.stylize(
+            sample(), style, size=64, classic=True, steps=4, optimizer="descent"
+        ),
+    ],
+    ids=["texture", "descent"],
+)
+def test_the_other_methods_replay_exactly_too(engine_on, monkeypatch, call):
+    captured, pictures = [], []
+    replaying = engine_on(replace(FLOAT32, graphs=True), lambda step: captured.append(step) or capture(step))
+    at_start = len(captured)
+
+    for engine, style in (
+        (replaying, "poppies"),
+        (replaying, "great-wave"),
+        (engine_on(FLOAT32), "great-wave"),
+    ):
+        monkeypatch.setattr("nst_engine.api._shared_engine", lambda *_, engine=engine: engine)
+        pictures.append(call(style))
+
+    assert len(captured) == at_start + 1
+    assert difference(*pictures[1:]) == 0
+
+
 def test_a_job_that_gives_way_keeps_its_graph_to_itself(engine_on):
     engine, passed = engine_on(replace(FLOAT32, graphs=True)), []
 
@@ -75,7 +112,7 @@ def test_a_job_that_gives_way_keeps_its_graph_to_itself(engine_on):
         if progress.fraction > 0.5 and not passed:
             passed.append(engine.paint(sample(), WAVE, SMALL))
 
-    disturbed = engine.paint(sample(), STARRY, SMALL, on_progress=give_way)
+    disturbed = engine.paint(sample(), STARRY, SMALL, watcher=Watcher(give_way))
 
     assert passed
     assert difference(disturbed, engine.paint(sample(), STARRY, SMALL)) == 0
@@ -125,10 +162,10 @@ def test_a_capture_that_fails_later_does_not_fail_the_job(engine_on, caplog):
     "fault", [lambda gradient: -gradient, lambda gradient: gradient.missing], ids=["wrong", "fails"]
 )
 def test_arithmetic_that_fails_its_check_gives_way_to_float32(convolutions, monkeypatch, caplog, fault):
-    assert Backend(convolutions, BFLOAT16).device == BFLOAT16
+    assert Backend(Network.VGG16, convolutions, BFLOAT16).device == BFLOAT16
     break_bfloat16(monkeypatch, fault)
 
-    assert Backend(convolutions, BFLOAT16).device == FLOAT32
+    assert Backend(Network.VGG16, convolutions, BFLOAT16).device == FLOAT32
     assert "The fast path failed its check" in caplog.text
 
 
@@ -151,7 +188,7 @@ def test_an_overflow_on_the_fast_path_is_painted_again_in_float32(engine_on, mon
 
 
 def test_an_overflow_in_float32_too_gives_an_error_and_no_picture(engine, monkeypatch):
-    monkeypatch.setattr("nst_engine.balance.STYLE", float("inf"))
+    monkeypatch.setattr("nst_engine.painting.balance.STYLE", float("inf"))
 
     with pytest.raises(RenderError, match="not finite"):
         engine.paint(sample(), STARRY, SMALL)

@@ -4,13 +4,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nst_engine import PRESETS, load_image
-from nst_engine.balance import Balance, balance
 from nst_engine.canvas import Canvas
 from nst_engine.device import Device, available_devices, choose_device
 from nst_engine.moments import describe, gram
-from nst_engine.objective import SHALLOW_LAYERS, STYLE_LAYERS, Objective
+from nst_engine.networks import Network
+from nst_engine.objective import Objective
+from nst_engine.painting.balance import STYLE_LAYERS, Balance, balance, painting_terms
+from nst_engine.painting.subject import Subject
 from nst_engine.schedule import Stage
-from nst_engine.subject import Subject
 from nst_engine.tiles import split
 from nst_engine.vgg import VGG
 from tests.engine.reference import Reference
@@ -20,6 +21,7 @@ CPU = torch.device("cpu")
 DEEP = Balance(style=2.3, content=0.02, smoothness=1, skin=3)
 SHALLOW = Balance(style=2.3, content=0, smoothness=2, skin=3)
 FACES = torch.tensor([[[[0, 1, 0.5], [0, 0.2, 0]]]])
+SHALLOW_LAYERS = list(STYLE_LAYERS)[:3]
 UNTILED = 10_000
 # In fewer bits, rounding flips some ReLUs and pooling choices, so the gradient is only roughly the same.
 TOLERANCES = {  # of the loss, of the gradient
@@ -38,13 +40,13 @@ def reference(weights):
 @pytest.fixture(scope="module", params=["float32", "float16", "bfloat16", "int8", "cuda:0", "mps"])
 def network(request, convolutions):
     if "float" in request.param:
-        return VGG(convolutions, Device(CPU, getattr(torch, request.param), "test"))
+        return VGG(Network.VGG16, convolutions, Device(CPU, getattr(torch, request.param), "test"))
     name = request.param.replace("int8", "cpu")
     if name not in available_devices():
         pytest.skip(f"there is no {name} device")
     if name == "cpu" and not choose_device(name).int8:
         pytest.skip("this CPU has no VNNI")
-    return VGG(convolutions, choose_device(name))
+    return VGG(Network.VGG16, convolutions, choose_device(name))
 
 
 def pictures(size, transparent, place=CPU):
@@ -60,7 +62,10 @@ def noisy(photo):
 
 def objective_of(network, photo, painting, terms, tile_side):
     style = describe(network, painting, STYLE_LAYERS if terms.content else SHALLOW_LAYERS, tile_side)
-    return Objective(network, photo, photo.pixels, FACES.to(network.device.place), style, terms, tile_side)
+    faces = FACES.to(network.device.place)
+    return Objective(
+        network, photo, painting_terms(network, photo, photo.pixels, faces, style, terms), tile_side
+    )
 
 
 def error(found, expected):
@@ -108,7 +113,7 @@ def test_tiles_give_the_untiled_loss_and_gradient(ordinary, size, side, terms, t
 def test_every_pixel_belongs_to_exactly_one_tile(height, width, side):
     owners = torch.zeros(1, 1, height, width)
 
-    for tile in split(owners, SHALLOW_LAYERS, side):
+    for tile in split(owners, Network.VGG16, SHALLOW_LAYERS, side):
         tile.crop(owners).add_(tile.own(torch.ones_like(owners)))
 
     assert (owners == 1).all()
@@ -125,7 +130,9 @@ def test_features_are_channels_last_in_the_devices_format_and_stop_at_the_last_l
 def test_a_faint_photo_is_held_more_firmly(ordinary):
     photos = (sample(), sample().point(lambda level: 100 + level / 5))
 
-    usual, firm = (balance(50, Subject.of(ordinary, photo).softness, Stage(128, 1, True)) for photo in photos)
+    usual, firm = (
+        balance(50, Subject.of(ordinary, photo).softness, Stage(128, 1, "relu4_2")) for photo in photos
+    )
 
     assert firm.content > 1.5 * usual.content
 

@@ -4,6 +4,7 @@ from safetensors.torch import save_file
 
 from nst_engine import SetupError, weights
 from nst_engine.device import choose_device
+from nst_engine.networks import Network
 
 
 def pretend(monkeypatch, cuda=None, mps=False, cpu=()):
@@ -54,7 +55,7 @@ def test_damaged_default_weights_are_refused(monkeypatch, tmp_path):
     monkeypatch.setattr(weights, "try_to_load_from_cache", lambda *_: str(tmp_path / "cached"))
 
     with pytest.raises(SetupError, match="damaged"):
-        weights.load_convolutions()
+        weights.load_convolutions(Network.VGG16)
 
 
 def test_a_local_file_must_hold_vgg16(tmp_path):
@@ -63,4 +64,4 @@ def test_a_local_file_must_hold_vgg16(tmp_path):
 
     for name in ("other", "text", "missing"):
         with pytest.raises(SetupError, match="VGG-16"):
-            weights.load_convolutions(tmp_path / name)
+            weights.load_convolutions(Network.VGG16, tmp_path / name)

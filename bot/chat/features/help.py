@@ -14,6 +14,7 @@ TEXT = """**Impasto repaints your photo in the style of a painting.**
 below, or add any picture as the `style`. With `private`, only you see it.
 Under a picture: **Enlarge** it, **Vary** it, **Tweak** its settings, or **Share** it.
 You can also right-click or hold a message or a member, then choose Apps.
+**/texture** grows a pattern, **/dream** makes a DeepDream, and **/inspect** shows what the network sees
 **/preset** keeps styles of your own
 **/gallery** shows what this server has shared
 **/history** and **/queue** show your pictures

@@ -5,7 +5,7 @@ from discord import app_commands
 from bot.chat.answers import Interaction, show, stay_private, think
 from bot.chat.buttons import on
 from bot.chat.cards import Action, Button, Card, Picture
-from bot.chat.job_card import draw_card, standing, title
+from bot.chat.job_card import outcome_card, standing, wording
 from bot.chat.places import visit_of
 from bot.errors import Refusal
 from bot.storage.models import ACTIVE, Job, State
@@ -72,8 +72,7 @@ async def bring_back(interaction: Interaction, job_id: int) -> None:
     if job.state in ACTIVE:
         raise Refusal("That one has not ended. See /queue.")
     await think(interaction)
-    file = job.outputs.get("picture")
-    await show(interaction, draw_card(job, picture=await studio.files.picture(file) if file else None))
+    await show(interaction, await outcome_card(job, studio.files))
 
 
 @app_commands.command(description="See your pictures in line, and how long they will take")
@@ -92,4 +91,8 @@ async def queue_card(interaction: Interaction) -> Card:
 
 def _brief(job: Job) -> str:
     """Ten of these fit in one message."""
-    return text if len(text := title(job)) <= LONGEST_TITLE else f"**A blend of {len(job.credits)} styles**"
+    return (
+        text
+        if len(text := wording(job).title) <= LONGEST_TITLE
+        else f"**A blend of {len(job.credits)} styles**"
+    )

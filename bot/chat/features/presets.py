@@ -10,17 +10,18 @@ from bot.chat.buttons import on
 from bot.chat.cards import Action, Button, Card, Picture, custom_id
 from bot.chat.features.results import result
 from bot.chat.forms import filled_in, open_form, text_field
-from bot.chat.options import Brush, Name, Strength, choose_own_preset, choose_preset, given, read_weights
+from bot.chat.options import Brush, Name, Strength, choose_own_preset, choose_preset, read_weights
 from bot.chat.places import visit_of
 from bot.chat.posts import leftovers, take_down
 from bot.chat.saving import paint_swatch, save_preset, swatch_of
-from bot.chat.text import describe_settings, quote, style_line, style_words
+from bot.chat.text import describe_preset, quote, style_line, style_words
 from bot.chat.uploads import screened
 from bot.errors import Refusal
 from bot.storage.models import Job, Post, Preset
 from bot.studio.catalog import credit
 from bot.studio.making import blend
 from bot.studio.names import LONGEST_NAME, checked_name
+from nst_engine.settings import given
 
 PAGE, COLUMNS = 9, 3
 WHICH = "Which preset"
@@ -120,7 +121,7 @@ async def _show_page(interaction: Interaction, start: int) -> None:
     for number, preset in enumerate(own[start : start + PAGE], start=start + 1):
         marks = ["default"] * (credit(preset)["ref"] == default) + ["shared"] * (preset.id in shared)
         lines.append(
-            " · ".join([f"{number}. {quote(preset.name)}", describe_settings(preset.settings), *marks])
+            " · ".join([f"{number}. {quote(preset.name)}", describe_preset(preset.settings), *marks])
         )
         hidden = preset.spoiler or (preset.adult and not visit.may_see_adult())
         cells.append((f"{number}", None if hidden else await swatch_of(interaction, preset, "thumbnail")))
@@ -144,7 +145,7 @@ async def show_preset(interaction: Interaction, name: str) -> None:
     if picture and (not look.adult or visit_of(interaction).may_see_adult()):
         file = await studio.imaging.showcase(picture, None)
         pictures = [Picture("preset", file, f"The style of {style_words(look.credits)}", look.spoiler)]
-    details = describe_settings(look.settings | {"weights": [style.weight for style in look.styles]})
+    details = describe_preset(look.settings | {"weights": [style.weight for style in look.styles]})
     is_default = await studio.catalog.default_ref(interaction.user.id) == credit(preset)["ref"]
     await show(
         interaction,

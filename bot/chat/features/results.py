@@ -7,14 +7,12 @@ from bot.chat.features.history import queue_card
 from bot.chat.job_card import result_buttons
 from bot.chat.posts import delete_message, leftovers, take_down
 from bot.errors import Refusal
-from bot.jobs.kinds import Kind
+from bot.jobs.kinds import ARTWORKS, PAINTINGS, Kind
 from bot.storage.models import ACTIVE, Job, Post, State
 from bot.studio.making import Ticket
 
-PICTURES = (Kind.STYLIZE, Kind.ENLARGE)
 
-
-async def result(interaction: Interaction, job_id: int, kinds: tuple[Kind, ...] = PICTURES) -> Job:
+async def result(interaction: Interaction, job_id: int, kinds: tuple[Kind, ...] = PAINTINGS) -> Job:
     """The presser's own finished job."""
     job = await interaction.client.studio.history.own(interaction.user.id, job_id)
     if job.state is not State.DONE or job.kind not in kinds:
@@ -24,8 +22,11 @@ async def result(interaction: Interaction, job_id: int, kinds: tuple[Kind, ...] 
 
 async def go_on_from(interaction: Interaction, job: Job) -> Ticket:
     """Privacy follows the picture, and what was brought back in private stays so."""
-    in_its_own_message = interaction.message and interaction.message.id == job.reply.message_id
-    return await acknowledge(interaction, private=job.private or not in_its_own_message)
+    return await acknowledge(interaction, private=job.private or not _on_own_card(interaction, job))
+
+
+def _on_own_card(interaction: Interaction, job: Job) -> bool:
+    return bool(interaction.message and interaction.message.id == job.reply.message_id)
 
 
 @on(Action.CANCEL)
@@ -48,7 +49,7 @@ async def collect(interaction: Interaction, job_id: int) -> None:
 async def _renew(interaction: Interaction, job: Job) -> bool:
     """A press on the job's own message brings a new token for it."""
     replies = interaction.client.studio.replies
-    if not (interaction.message and interaction.message.id == job.reply.message_id):
+    if not _on_own_card(interaction, job):
         await stay_private(interaction)
         return False
     await interaction.response.defer()
@@ -72,7 +73,7 @@ async def more(interaction: Interaction, job_id: int) -> None:
 
 @on(Action.VARY)
 async def vary(interaction: Interaction, job_id: int) -> None:
-    job = await result(interaction, job_id)
+    job = await result(interaction, job_id, ARTWORKS)
     await interaction.client.studio.making.vary(await go_on_from(interaction, job), job)
 
 
@@ -108,8 +109,8 @@ async def delete(interaction: Interaction, job_id: int) -> None:
     left = await take_down(client, posts)
     if job:
         await client.studio.queue.remove(Job.id == job_id)
-        reply, pressed = job.reply, interaction.message
-        if not job.private and pressed and pressed.id != reply.message_id:
+        reply = job.reply
+        if not (job.private or _on_own_card(interaction, job)):
             left += await delete_message(client, reply.guild_id, reply.channel_id, reply.message_id)
     if left:
         await tell_privately(interaction, f"It is no longer stored.{leftovers(left)}")

@@ -8,6 +8,7 @@ from bot.chat.cards import NEVER_MIND, Action, Button, Card
 from bot.chat.features.results import result
 from bot.chat.posts import destination, post_card, publish
 from bot.errors import Refusal
+from bot.jobs.kinds import ARTWORKS
 from bot.storage.models import Job, Post
 from nst_engine.requests import Encoded
 
@@ -38,7 +39,7 @@ async def post_it(interaction: Interaction, job_id: int, with_photo: bool, chann
 
 
 async def _planned(interaction: Interaction, job_id: int) -> tuple[Job, Post]:
-    job = await result(interaction, job_id)
+    job = await result(interaction, job_id, ARTWORKS)
     place = destination(interaction, job.adult, job.reply.channel_id)
     if job.home_id not in (None, interaction.guild_id):
         raise Refusal("That picture was made in another server, and can be shared only there.")
@@ -57,13 +58,10 @@ async def _planned(interaction: Interaction, job_id: int) -> tuple[Job, Post]:
 async def _preview(interaction: Interaction, job: Job, post: Post, with_photo: bool) -> None:
     card = post_card(post, await _picture(interaction, job, with_photo))
     places = f"<#{post.channel_id}>" + " and this server's /gallery" * bool(post.guild_id)
+    label = "Leave out the photo" if with_photo else "Show the photo too"
     buttons = [
         Button("Post it", Action.POST, (job.id, with_photo, post.channel_id), "primary"),
-        Button(
-            "Leave out the photo" if with_photo else "Show the photo too",
-            Action.REFRAME,
-            (job.id, not with_photo),
-        ),
+        *[Button(label, Action.REFRAME, (job.id, not with_photo))] * ("photo" in job.inputs),
         NEVER_MIND,
     ]
     await show(
@@ -74,5 +72,5 @@ async def _preview(interaction: Interaction, job: Job, post: Post, with_photo: b
 
 async def _picture(interaction: Interaction, job: Job, with_photo: bool) -> Encoded:
     studio = interaction.client.studio
-    photo = await studio.files.get(job.inputs["photo"]) if with_photo else None
+    photo = await studio.files.get(job.inputs["photo"]) if with_photo and "photo" in job.inputs else None
     return await studio.imaging.showcase(await studio.files.get(job.outputs["picture"]), photo)

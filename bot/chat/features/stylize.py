@@ -1,13 +1,15 @@
 """`/stylize`."""
 
+from typing import Literal
+
 from discord import Attachment, app_commands
 
 from bot.chat import options
 from bot.chat.answers import Interaction, acknowledge
-from bot.chat.options import Brush, Strength, choose_preset, given, read_weights, suggest_presets
+from bot.chat.options import Brush, Seed, Strength, choose_preset, read_weights, suggest_presets
 from bot.chat.uploads import screened
 from bot.studio.making import blend
-from nst_engine.settings import MASK_HELP, SEED, help_text
+from nst_engine.settings import MASK_HELP, Classic, given, help_text
 
 
 @app_commands.command(description="Repaint a photo in the style of a painting")
@@ -15,8 +17,10 @@ from nst_engine.settings import MASK_HELP, SEED, help_text
     image="The photo to repaint",
     preset="A painting or a saved style. Leave it out to choose from four drafts",
     style="A picture of your own to take the style from. With a preset too, they are blended",
-    private="Show the picture only to you",
+    private=options.PRIVATE_HELP,
     seed=help_text("seed"),
+    method="modern is the usual. classic is the original of 2015: one scale, from noise, and much slower",
+    timelapse=help_text("timelapse"),
     mask=MASK_HELP,
     preset2="Another preset to blend into the style",
     weights="How much of each style, presets first, such as 2 1. By default they are equal",
@@ -34,7 +38,9 @@ async def stylize(
     colors: str | None = None,
     quality: str | None = None,
     private: bool = False,
-    seed: app_commands.Range[int, SEED.low, SEED.high] | None = None,
+    method: Literal["modern", "classic"] = "modern",
+    timelapse: bool | None = None,
+    seed: Seed | None = None,
     mask: Attachment | None = None,
     preset2: str | None = None,
     style2: Attachment | None = None,
@@ -53,4 +59,8 @@ async def stylize(
     photo = await uploads.photo(subject, masking)
     looks = [await studio.catalog.look(each) for each in presets] + [await uploads.look(each) for each in own]
     settings = given(strength=strength, brush=brush, colors=colors, quality=quality, seed=seed)
+    if method == "classic":
+        settings["classic"] = Classic()
+    if timelapse or (timelapse is None and method == "classic"):
+        settings["timelapse"] = "webp"
     await studio.making.stylize(ticket, photo, blend(looks, shares) if looks else None, **settings)

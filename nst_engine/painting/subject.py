@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from nst_engine.canvas import Canvas
-from nst_engine.vgg import STRIDES, VGG
+from nst_engine.networks import Network, stride
+from nst_engine.vgg import VGG
 
 LAYER = "relu4_2"
 SIZES = (64, 128, 256)  # A selfie's face is found at the first, and those of a group at the last.
@@ -35,9 +36,10 @@ class Subject:
         for size in SIZES:
             canvas = Canvas.of(photo, size, network.device.place)
             maps = network.features(canvas.pixels, [LAYER])[LAYER].maps.float()
-            faces = faces.maximum(_faces(maps, faces))
+            if network.kind is Network.VGG16:
+                faces = faces.maximum(_faces(maps, faces))
             if size == SHARPNESS_SIZE:
-                visible = canvas.visibility(STRIDES[LAYER])
+                visible = canvas.visibility(stride(LAYER))
                 variance = float(((maps - (maps * visible).mean((2, 3), True)).square() * visible).mean())
         return cls(SHARP_VARIANCE / max(variance, SHARP_VARIANCE / MAX_SOFTNESS), faces)
 

@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from nst_engine.canvas import Canvas, resample
 from nst_engine.memory import release_memory
+from nst_engine.painting.stages import StageRunner
 from nst_engine.schedule import Stage
-from nst_engine.stages import StageRunner
 
 NEIGHBOURHOOD = 7  # pixels of the smaller picture
 FAINT_DETAIL = 0.02  # Fainter detail says too little about whether the picture follows the photo.

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from nst_engine.canvas import Canvas
+from nst_engine.painting.stages import StageRunner
 from nst_engine.palette import Palette, mix_channels
 from nst_engine.schedule import COARSEST, Stage
 from nst_engine.settings import Settings
-from nst_engine.stages import StageRunner
 
 FULL_PALETTE_STRENGTH = 50  # Below this, the picture keeps some of the photo's colours.
 ADOPT_UP_TO = 300  # Finer stages start too near the painting's colours to gain by adopting them.

@@ -5,26 +5,28 @@ from functools import partial
 
 from PIL import Image
 
+from nst_engine.easel import Work
+from nst_engine.frame import Frame
 from nst_engine.images import encode, open_own
-from nst_engine.inputs import load_as
+from nst_engine.inputs import load_as, load_mask
+from nst_engine.painting.work import painting
 from nst_engine.requests import DraftsRequest, Progress
 from nst_engine.schedule import TIERS
 from nst_engine.settings import Quality
 from nst_engine.sheets import sheet
+from nst_engine.watcher import Watcher
 
 SIZE = TIERS[Quality.DRAFT].cpu_size
 NARROWEST_CELL = 256  # leaves room for a caption
 
 
 def paint_drafts(
-    paint: Callable[..., Image.Image],
-    request: DraftsRequest,
-    report: Callable[[Progress], None],
-    previews: bool,
+    run: Callable[[Work, Watcher], Image.Image], request: DraftsRequest, watcher: Watcher
 ) -> tuple[Image.Image, list[Image.Image]]:
-    """The sheet and its drafts, from `Engine.paint`. A preview is the sheet so far."""
+    """The sheet and its drafts. A preview is the sheet so far."""
     photo = load_as("The photo", request.photo, SIZE)
-    settings = request.settings.model_copy(update={"quality": Quality.DRAFT, "size": SIZE})
+    frame = Frame(photo, load_mask(request.mask, photo), request.settings.colors)
+    settings = request.settings.model_copy(update={"quality": Quality.DRAFT})
     labels = [f"{number}  {style.label}" for number, style in enumerate(request.styles, start=1)]
     drafts: list[Image.Image] = []
 
@@ -36,17 +38,9 @@ def paint_drafts(
 
     def on_progress(done: int, progress: Progress) -> None:
         preview = progress.preview and encode(page(open_own(progress.preview.data)), "webp", quality=80)
-        report(Progress((done + progress.fraction) / len(labels), preview))
+        watcher.report(Progress((done + progress.fraction) / len(labels), preview))
 
     for done, style in enumerate(request.styles):
-        drafts.append(
-            paint(
-                request.photo,
-                [(style.image, 1)],
-                settings,
-                request.mask,
-                partial(on_progress, done),
-                previews,
-            )
-        )
+        own = Watcher(partial(on_progress, done), watcher.previews)
+        drafts.append(run(painting(frame, [(style.image, 1)], settings, None), own))
     return page(), drafts

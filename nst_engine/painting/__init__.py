@@ -1,0 +1,1 @@
+"""The default method: from coarse to fine, and on to any size."""
