@@ -13,26 +13,36 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any, Self
 
 from bot.logs import start_logging
 
 _LENGTH = struct.Struct("!Q")
+_SLICE = 2**18
 
 
 class ChildLost(Exception):
     """The child died, or stopped answering and was ended."""
 
 
-def _frame(message: object) -> bytes:
-    data = pickle.dumps(message)
-    return _LENGTH.pack(len(data)) + data
+class ChildHung(ChildLost):
+    pass
+
+
+def _frame(message: object) -> list[bytes]:
+    """In pieces, among which a large file is the very object that the message holds, and not a copy."""
+    pieces: list[bytes] = []
+    pickle.dump(message, SimpleNamespace(write=pieces.append))
+    return [_LENGTH.pack(sum(map(len, pieces))), *pieces]
 
 
 class Child:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
         self._process, self._writer, self._reader = process, process.stdin, process.stdout
+        self._outbox: asyncio.Queue[list[bytes]] = asyncio.Queue()
+        self._sending = asyncio.create_task(self._keep_sending())
 
     @classmethod
     async def start(cls, module: str) -> Self:
@@ -41,15 +51,11 @@ class Child:
         command = (sys.executable, "-P", "-m", module)  # -P: never import from the working folder
         return cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, env=environment))
 
-    @property
-    def alive(self) -> bool:
-        return self._process.returncode is None
-
     def send(self, message: object) -> None:
         """If the child is dead, the next `receive` says so."""
-        self._writer.write(_frame(message))
+        self._outbox.put_nowait(_frame(message))
 
-    async def receive(self, patience: float | None) -> Any:
+    async def receive(self, patience: float) -> Any:
         """The next message. A child that is silent for `patience` seconds is ended."""
         try:
             async with asyncio.timeout(patience):
@@ -59,7 +65,7 @@ class Child:
             raise ChildLost(f"it exited with status {await self.exited()}") from None
         except TimeoutError:
             await self.close()
-            raise ChildLost(f"it was silent for {patience:.0f} seconds") from None
+            raise ChildHung(f"it was silent for {patience:.0f} seconds") from None
 
     async def exited(self) -> int:
         return await self._process.wait()
@@ -67,16 +73,29 @@ class Child:
     async def close(self) -> None:
         with suppress(ProcessLookupError):
             self._process.kill()
+        self._sending.cancel()
         self._writer.close()
         await self._reader.read()  # The exit is not reported while output lies unread.
         await self.exited()
+
+    async def _keep_sending(self) -> None:
+        with suppress(ConnectionError):
+            while True:
+                await self._write(await self._outbox.get())
+
+    async def _write(self, pieces: list[bytes]) -> None:
+        for piece in pieces:
+            for start in range(0, len(piece), _SLICE):
+                self._writer.write(piece[start : start + _SLICE])
+                await self._writer.drain()
 
 
 class Parent:
     """Make this before any slow import. `on_message` is called on a thread of its own."""
 
     def __init__(self, on_message: Callable[[Any], None]) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the bot decides.
+        for number in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C and systemd reach them all; the bot decides.
+            signal.signal(number, signal.SIG_IGN)
         start_logging()
         # Move the pipes off the standard streams, where a library's stray output would corrupt them.
         self._reader, self._writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -86,7 +105,7 @@ class Parent:
 
     def send(self, message: object) -> None:
         try:
-            self._writer.write(_frame(message))
+            self._writer.writelines(_frame(message))
             self._writer.flush()
         except OSError:
             os._exit(0)

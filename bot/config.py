@@ -1,7 +1,7 @@
 """The host's settings, from the environment or `.env`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, ValidationError, WebsocketUrl
@@ -38,6 +38,7 @@ class Config(BaseSettings):
     devices: str = "auto"
     network: Annotated[Network, BeforeValidator(_plain_name)] = Network.VGG16
     weights: HostPath | None = None
+    log_level: Annotated[Literal["debug", "info", "warning"], BeforeValidator(_plain_name)] = "info"
     keep_days: int = Field(default=30, ge=1)
     member_megabytes: int = Field(default=1000, ge=1)
     privacy_url: HttpUrl | None = None

@@ -3,8 +3,9 @@
 import logging
 import re
 
-# An interaction's token is part of its URLs, and the bot's is in its headers. Network errors quote both.
-_TOKEN_IN_URL = re.compile(r"(/(?:webhooks|interactions)/\d+/)[^/?\s'\"]+")
+# An interaction's token is part of its URLs, and the bot's is in its headers. Network errors quote both,
+# and discord.py's debug lines quote whole payloads.
+_TOKEN = re.compile(r"""(/(?:webhooks|interactions)/\d+/|token['"]: ?['"])[^/?\s'"]+""")
 
 
 class RedactingFormatter(logging.Formatter):
@@ -13,7 +14,7 @@ class RedactingFormatter(logging.Formatter):
         self._bot_token = bot_token
 
     def format(self, record: logging.LogRecord) -> str:
-        line = _TOKEN_IN_URL.sub(r"\1[token]", super().format(record))
+        line = _TOKEN.sub(r"\1[token]", super().format(record))
         return line.replace(self._bot_token, "[token]") if self._bot_token else line
 
 
@@ -25,9 +26,12 @@ def _without_traceback(record: logging.LogRecord) -> bool:
     return True
 
 
-def start_logging(bot_token: str | None = None) -> None:
+def start_logging(bot_token: str | None = None, level: str = "info") -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(RedactingFormatter(bot_token))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("bot").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+    logging.getLogger("bot").setLevel(level.upper())
+    if level == "debug":  # Not the database's libraries: their lines hold every value that is stored.
+        logging.getLogger("discord").setLevel(logging.DEBUG)
     logging.getLogger("discord.client").addFilter(_without_traceback)

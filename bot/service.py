@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
+import os
 import signal
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
-from pathlib import Path
+import threading
+from contextlib import AsyncExitStack, suppress
 
 import aiohttp
 import discord
-import filelock
 from yarl import URL
 
 from bot.chat.client import Client
@@ -19,6 +18,7 @@ from bot.engines.local import LocalEngine
 from bot.errors import StartupError
 from bot.imaging import Imaging
 from bot.jobs.limits import Limits
+from bot.storage import folder
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
 from bot.studio.assembly import Studio
@@ -30,19 +30,20 @@ REFUSED = (
     "Discord refused the token. Reset it on the Bot page of the developer portal, and set DISCORD_TOKEN."
 )
 BAD_TOKEN = 4004  # a gateway close code
+TIME_TO_STOP = 9.5  # seconds
 LONGEST_PAUSE = 300.0  # seconds between tries at logging in
 
 
 async def serve(config: Config, token: str) -> None:
     async with AsyncExitStack() as stack:
-        stack.enter_context(_exclusive(config.data_dir))
-        database = await stack.enter_async_context(open_database(config.data_dir / "impasto.db"))
+        stack.enter_context(folder.claimed(config.data_dir))
+        database = await stack.enter_async_context(open_database(config.data_dir / folder.DATABASE))
         imaging = Imaging()
         stack.push_async_callback(imaging.close)
         await imaging.start()
         studio = Studio(
             database,
-            FileStore(config.data_dir / "files", database),
+            FileStore(config.data_dir / folder.FILES, database),
             [LocalEngine(name, config.weights, config.network) for name in config.device_names],
             imaging,
             Limits(config.keep_days, config.member_megabytes),
@@ -56,26 +57,9 @@ async def serve(config: Config, token: str) -> None:
         async def run() -> None:
             await _log_in(client, token)
             log.info("Data is kept in %s.", config.data_dir)
-            await first_of(_stay_connected(client), studio.dispatcher.run(), studio.history.keep_tidy())
+            await first_of(_stay_connected(client), studio.dispatcher.run(), client.placeholders.keep_clear())
 
-        await first_of(run(), _told_to_stop(client))
-
-
-@contextmanager
-def _exclusive(folder: Path) -> Iterator[None]:
-    """Two bots on one folder would paint each other's jobs."""
-    lock = filelock.FileLock(folder / "impasto.lock", timeout=2)
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout as error:
-        raise StartupError(f"Another Impasto is already running on {folder}.") from error
-    except OSError as error:
-        raise StartupError(f"The data folder {folder} cannot be used: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
+        await first_of(run(), studio.history.keep_tidy(), _told_to_stop(client))
 
 
 async def _log_in(client: Client, token: str) -> None:
@@ -86,7 +70,8 @@ async def _log_in(client: Client, token: str) -> None:
             return await client.login(token)
         except discord.LoginFailure as error:
             raise StartupError(REFUSED) from error
-        except (aiohttp.ClientError, OSError, discord.HTTPException) as error:
+        # The last two are how discord.py trips over a web page, such as a hotel's, in place of JSON.
+        except (aiohttp.ClientError, OSError, discord.HTTPException, TypeError, KeyError) as error:
             pause = next(pauses)
             log.warning("Discord cannot be reached. Trying again in %.0f s. %s", pause, error)
             await client.http.close()
@@ -117,4 +102,8 @@ async def _told_to_stop(client: Client) -> None:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     await stop.wait()
     log.info("Stopping. Unfinished jobs will go on at the next start.")
+    # Closing can hang on a dead network. Being cut short is as safe as a kill.
+    deadline = threading.Timer(TIME_TO_STOP, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
     await client.commands.finish()

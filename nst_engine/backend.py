@@ -8,9 +8,10 @@ from typing import TypeVar
 import torch
 
 from nst_engine.device import Device
+from nst_engine.easel import Means
 from nst_engine.errors import NotFinite, RenderError
 from nst_engine.graphs import CudaCapture, Graphs
-from nst_engine.memory import is_out_of_memory, release_memory
+from nst_engine.memory import FRUGAL_TILE_SIDES, is_out_of_memory, release_memory
 from nst_engine.networks import Network
 from nst_engine.selfcheck import arithmetic_fault, replay_fault
 from nst_engine.vgg import VGG, Convolutions
@@ -48,22 +49,34 @@ class Backend:
         return replace(self._network.device, graphs=self._graphs is not None and not self._graphs.failure)
 
     @torch.inference_mode()
-    def run(self, job: Callable[[VGG, Graphs | None], _T], size: int) -> _T:
-        """A job that overflows on the fast path is done again on the ordinary one."""
+    def run(self, job: Callable[[Means], _T], size: int, frugal: bool = False) -> _T:
+        """A job that overflows is done again in float32, and one that runs out of memory in smaller tiles."""
+        smaller = iter(FRUGAL_TILE_SIDES)
+        # A job that is giving way to this one has its state in a graph.
+        graphs = None if self._jobs else self._graphs
+        means = Means(self._network, None, next(smaller)) if frugal else Means(self._network, graphs)
         self._jobs += 1
         try:
-            try:
-                # A job that is giving way to this one has its state in a graph.
-                return job(self._network, self._graphs if self._jobs == 1 else None)
-            except NotFinite:
-                if self._network is self._ordinary:
-                    raise
-            log.warning("A loss was not finite, so the picture is being painted again in float32.")
-            return job(self._ordinary, None)
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-            raise RenderError(f"The device ran out of memory at {size} pixels.") from error
+            while True:
+                try:
+                    return job(means)
+                except NotFinite:
+                    if means.network is self._ordinary:
+                        raise
+                    log.warning("A loss was not finite, so the picture is being painted again in float32.")
+                    means = replace(means, network=self._ordinary, graphs=None)
+                except (RuntimeError, MemoryError) as error:
+                    if not is_out_of_memory(error):
+                        raise
+                    if not (side := next(smaller, None)):
+                        raise RenderError(f"The device ran out of memory at {size} pixels.") from None
+                    log.warning(
+                        "Memory ran out, so the picture is being painted again in tiles of %d px.", side
+                    )
+                    means = replace(means, graphs=None, largest_tile=side)
+                if graphs:
+                    graphs.clear()
+                release_memory(self.device)
         finally:
             self._jobs -= 1
             release_memory(self.device)

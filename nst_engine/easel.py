@@ -8,10 +8,11 @@ from torch import Tensor
 
 from nst_engine.errors import NotFinite
 from nst_engine.graphs import Graphs, Step
-from nst_engine.memory import history_length
+from nst_engine.memory import history_length, tile_side
 from nst_engine.objective import Objective
 from nst_engine.preconditioner import Preconditioner
 from nst_engine.schedule import Stage
+from nst_engine.settings import SIZE
 from nst_engine.solver import AnySolver, Solver
 from nst_engine.vgg import VGG
 
@@ -19,13 +20,26 @@ OnStep = Callable[[float, Tensor | None], None]
 """Is given the share of the job that is done, and, unless a step is under way, the pixels so far."""
 
 
+@dataclass(frozen=True)
+class Means:
+    """What one try at a job is given."""
+
+    network: VGG
+    graphs: Graphs | None
+    largest_tile: int = SIZE.high
+
+
 class Easel:
-    def __init__(self, network: VGG, graphs: Graphs | None, plan: Sequence[Stage], on_step: OnStep) -> None:
-        self.network = network
-        self.device = network.device
-        self._graphs = graphs
+    def __init__(self, means: Means, plan: Sequence[Stage], on_step: OnStep) -> None:
+        self.network = means.network
+        self.device = means.network.device
+        self._graphs = means.graphs
+        self._largest_tile = means.largest_tile
         self._on_step = on_step
         self._done, self._total = 0.0, sum(stage.step_cost * stage.steps for stage in plan)
+
+    def tile_side(self, image: Tensor) -> int:
+        return min(tile_side(self.device, image), self._largest_tile)
 
     def report(self, pixels: Tensor | None, cost: float = 0.0) -> None:
         """The job may be stopped, or give way, in here. `cost` is of work that was done outside `run`."""

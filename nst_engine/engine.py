@@ -12,7 +12,6 @@ from nst_engine.device import Device, choose_device
 from nst_engine.easel import Easel, Work
 from nst_engine.errors import RenderError, SetupError
 from nst_engine.frame import Frame
-from nst_engine.graphs import Graphs
 from nst_engine.images import ImageSource, encode, fit, resize
 from nst_engine.inputs import Styles, load_as, load_mask
 from nst_engine.memory import keep_freed_memory
@@ -39,7 +38,6 @@ from nst_engine.requests import (
 from nst_engine.schedule import FINEST, default_size
 from nst_engine.settings import DEFAULTS, SIZE, Quality, Settings
 from nst_engine.sheets import THUMBNAIL_SIZE
-from nst_engine.vgg import VGG
 from nst_engine.watcher import OnProgress, Watcher
 from nst_engine.weights import load_convolutions
 
@@ -66,32 +64,21 @@ class Engine:
         return self._backend.device
 
     def render(
-        self, request: Request, on_progress: OnProgress | None = None, previews: bool = False
+        self,
+        request: Request,
+        on_progress: OnProgress | None = None,
+        previews: bool = False,
+        frugal: bool = False,
     ) -> Result:
+        """With `previews` there is a thumbnail too. A `frugal` render uses small tiles from the start."""
         started, extras = time.perf_counter(), {}
-        styles = [(style.image, style.weight) for style in styles_of(request)]
         timelapse = request.settings.timelapse if isinstance(request, StylizeRequest) else None
-        watcher = Watcher(on_progress, previews, films=bool(timelapse))
-        match request:
-            case StylizeRequest():
-                picture = self.paint(
-                    request.photo, styles, request.settings, request.mask, watcher, request.draft
-                )
-            case EnlargeRequest():
-                picture = self.enlarge(
-                    request.picture, request.photo, styles, request.settings, request.mask, watcher
-                )
-            case DraftsRequest():
-                picture, drafts = paint_drafts(self.run, request, watcher)
-                extras = {
-                    f"draft{number}": encode(each, "png") for number, each in enumerate(drafts, start=1)
-                }
-            case TextureRequest():
-                picture = self.run(texture(styles, request.settings), watcher)
-            case DreamRequest():
-                picture = self.run(dream(request.photo, request.settings), watcher)
-            case InspectRequest():
-                picture = self.run(inspection(request.photo, request.settings), watcher)
+        watcher, run = Watcher(on_progress, previews, films=bool(timelapse)), partial(self.run, frugal=frugal)
+        if isinstance(request, DraftsRequest):
+            picture, drafts = paint_drafts(run, request, watcher)
+            extras = {f"draft{number}": encode(each, "png") for number, each in enumerate(drafts, start=1)}
+        else:
+            picture = run(self._work_of(request), watcher)
         if timelapse:
             extras["timelapse"] = watcher.timelapse(picture, timelapse)
         if previews:
@@ -108,35 +95,43 @@ class Engine:
         watcher: Watcher | None = None,
         draft: ImageSource | None = None,
     ) -> Image.Image:
-        size = default_size(settings.quality, self.device.is_gpu)
-        # At one scale, a larger picture has only smaller strokes.
-        loaded = load_as(
-            "The photo", photo, settings.size or (min(size, FINEST) if settings.classic else size)
-        )
-        frame = Frame(loaded, load_mask(mask, loaded), settings.colors)
-        work = (
-            classic(frame, styles, settings) if settings.classic else painting(frame, styles, settings, draft)
-        )
-        return self.run(work, watcher)
+        return self.run(self._painting(photo, styles, settings, mask, draft), watcher)
 
-    def enlarge(
-        self,
-        picture: ImageSource,
-        photo: ImageSource | None,
-        styles: Styles,
-        settings: Settings = DEFAULTS,
-        mask: ImageSource | None = None,
-        watcher: Watcher | None = None,
-    ) -> Image.Image:
-        return self.run(enlargement(picture, photo, styles, settings, mask), watcher)
-
-    def run(self, work: Work, watcher: Watcher | None = None) -> Image.Image:
+    def run(self, work: Work, watcher: Watcher | None = None, frugal: bool = False) -> Image.Image:
         watcher = watcher or Watcher()
-        on_step = partial(watcher.step, work.finish_preview)
-
-        def job(network: VGG, graphs: Graphs | None) -> Image.Image:
-            return work.make(Easel(network, graphs, work.plan, on_step))
-
-        picture = self._backend.run(job, max(stage.size for stage in work.plan))
+        on_step, size = partial(watcher.step, work.finish_preview), max(stage.size for stage in work.plan)
+        picture = self._backend.run(lambda means: work.make(Easel(means, work.plan, on_step)), size, frugal)
         watcher.report(Progress(1.0))
         return picture
+
+    def _work_of(self, request: Request) -> Work:
+        styles = [(style.image, style.weight) for style in styles_of(request)]
+        match request:
+            case StylizeRequest():
+                return self._painting(request.photo, styles, request.settings, request.mask, request.draft)
+            case EnlargeRequest():
+                return enlargement(request.picture, request.photo, styles, request.settings, request.mask)
+            case TextureRequest():
+                return texture(styles, request.settings)
+            case DreamRequest():
+                return dream(request.photo, request.settings)
+            case InspectRequest():
+                return inspection(request.photo, request.settings)
+        raise TypeError(f"{type(request).__name__} is not a request for one picture.")
+
+    def _painting(
+        self,
+        photo: ImageSource,
+        styles: Styles,
+        settings: Settings,
+        mask: ImageSource | None,
+        draft: ImageSource | None,
+    ) -> Work:
+        size = default_size(settings.quality, self.device.is_gpu)
+        if settings.classic:  # At one scale, a larger picture has only smaller strokes.
+            size = min(size, FINEST)
+        loaded = load_as("The photo", photo, settings.size or size)
+        frame = Frame(loaded, load_mask(mask, loaded), settings.colors)
+        return (
+            classic(frame, styles, settings) if settings.classic else painting(frame, styles, settings, draft)
+        )

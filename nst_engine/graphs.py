@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from nst_engine.memory import is_out_of_memory
 from nst_engine.solver import AnySolver
 from nst_engine.vgg import VGG
 
@@ -67,6 +68,9 @@ class Graphs:
     def __len__(self) -> int:
         return len(self._cache)
 
+    def clear(self) -> None:
+        self._cache.clear()
+
     def prepare(self, solver: AnySolver) -> tuple[AnySolver, Step]:
         """A solver in the same state as this one, and its step. After a failed capture, the ordinary ones."""
         parts = list(_parts(solver))
@@ -90,6 +94,8 @@ class Graphs:
             own = copy.deepcopy(solver)
             self._cache[shape] = _Captured(own, self._capture(own.step), size)
         except RuntimeError as error:
+            if is_out_of_memory(error):  # That says nothing against graphs.
+                raise
             self.failure = str(error).partition("\n")[0]
             self._cache.clear()
             log.warning("A CUDA graph could not be captured, so steps run without them: %s", self.failure)

@@ -2,15 +2,17 @@
 
 import io
 import os
+import warnings
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageSequence, JpegImagePlugin, UnidentifiedImageError
 
 from nst_engine.errors import ImageError
+from nst_engine.jxl import jxl_size
 from nst_engine.limits import check_dimensions, too_many_pixels
 from nst_engine.requests import Encoded
 
@@ -48,7 +50,8 @@ def load_image(
     resizing afterwards; with `only_shrink` too, a smaller one is left as it is. Raises `ImageError` if the
     file cannot be used.
     """
-    image, size = _decode(source, long_side, only_shrink)
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        image, size = _decode(source, long_side, only_shrink)
     profile, orientation = image.info.get("icc_profile"), _orientation(image)
     image = _eight_bit(image)
     if image.has_transparency_data:
@@ -137,7 +140,7 @@ def _decode(
         image = source
     else:
         image = _open(source if isinstance(source, bytes) else Path(source).read_bytes())
-    check_dimensions(*image.size)
+    check_dimensions(*image.size, may_be_jpeg=image is source or image.format == "JPEG")
     size = fit(image.size, long_side) if long_side else image.size
     if only_shrink:
         size = min(size, image.size)
@@ -145,14 +148,24 @@ def _decode(
         if image is not source:
             image.draft(None, (size[0] * 2, size[1] * 2))
         image.load()
+    except MemoryError:
+        raise ImageError("is too large for this machine's memory") from None
     except Exception as error:
         raise _damaged() from error
     return image, size
 
 
 def _open(data: bytes) -> Image.Image:
+    """Only the header is read. Our limits stand in for Pillow's, which a 200-megapixel phone exceeds."""
     try:
+        match format_of(data):
+            case "JPEG":
+                return JpegImagePlugin.JpegImageFile(io.BytesIO(data))
+            case "JXL":
+                check_dimensions(*jxl_size(data), may_be_jpeg=False)
         return Image.open(io.BytesIO(data), formats=READABLE)
+    except ImageError:
+        raise
     except Image.DecompressionBombError as error:
         raise too_many_pixels() from error
     except UnidentifiedImageError as error:

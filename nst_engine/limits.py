@@ -2,19 +2,22 @@
 
 from nst_engine.errors import ImageError
 
-MAX_PIXELS = 80_000_000
+MAX_JPEG_MEGAPIXELS = 260  # A JPEG is reduced as it is decoded, and no other format can be.
+MAX_MEGAPIXELS = 120
 MIN_SIDE = 16
 MAX_ASPECT = 16
 SHAPE_TOLERANCE = 0.02
 
 
 def too_many_pixels() -> ImageError:
-    return ImageError(f"is too large: the limit is {MAX_PIXELS // 1_000_000} megapixels")
+    return ImageError(
+        f"is too large: the limit is {MAX_MEGAPIXELS} megapixels, or {MAX_JPEG_MEGAPIXELS} for a JPEG"
+    )
 
 
-def check_dimensions(width: int, height: int) -> None:
+def check_dimensions(width: int, height: int, may_be_jpeg: bool = True) -> None:
     short, long = sorted((width, height))
-    if width * height > MAX_PIXELS:
+    if width * height > (MAX_JPEG_MEGAPIXELS if may_be_jpeg else MAX_MEGAPIXELS) * 10**6:
         raise too_many_pixels()
     if short < MIN_SIDE:
         raise ImageError(f"is too small at {width}×{height}: each side needs at least {MIN_SIDE} pixels")

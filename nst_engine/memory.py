@@ -16,6 +16,7 @@ _GIGABYTE = 2**30
 _LARGEST_KEPT = 2**27  # Above any tile's maps. Whole pictures at print size would fragment the heap.
 
 GPU_TILE_SIDES = (1024, 768, 512, 384, 256)  # Few, so that a picture seldom depends on what else is running.
+FRUGAL_TILE_SIDES = (384, 192, 96)  # the largest allowed in each new try, once memory has run out
 TILE_VALUES = 600  # how many numbers the network holds at once for each pixel of a tile, with room to spare
 HISTORY_BYTES = 2**28
 LONGEST_HISTORY = 20
@@ -57,6 +58,7 @@ def release_memory(device: Device) -> None:
         torch.get_device_module(device.place).empty_cache()
 
 
-def is_out_of_memory(error: RuntimeError) -> bool:
-    """Only CUDA has an error type for this."""
-    return re.search("out of memory|can't allocate memory|not enough memory", str(error)) is not None
+def is_out_of_memory(error: Exception) -> bool:
+    """torch has an error type for this only on CUDA, and its libraries there have words of their own."""
+    words = "out of memory|can't allocate memory|not enough memory|bad_alloc|ALLOC_FAILED|ALLOCATION_FAILED"
+    return isinstance(error, MemoryError) or re.search(words, str(error)) is not None

@@ -51,7 +51,8 @@ class Host:
             "IMPASTO_DEVICES": "cpu",
         }
         environment = clean_environment(**defaults | settings)
-        with self._log.open("wb") as log:
+        with self._log.open("ab") as log:
+            self._log_start = log.tell()
             self.process = await asyncio.create_subprocess_exec(
                 *IMPASTO, "serve", cwd=self.folder, env=environment, stdout=log, stderr=log
             )
@@ -67,7 +68,15 @@ class Host:
 
     @property
     def log(self):
-        return self._log.read_text("utf-8", "replace")
+        """Of the latest run."""
+        return self._log.read_bytes()[self._log_start :].decode("utf-8", "replace")
+
+    def stray_files(self):
+        """Those on the disk that no row refers to, and the reverse."""
+        tables = ("job_files", "preset_files", "posts")
+        referred = self.query(" UNION ".join(f"SELECT digest FROM {table}" for table in tables))
+        stored = {path.name for path in (self.data / "files").rglob("*") if path.is_file()}
+        return stored ^ {digest for (digest,) in referred}
 
     async def logs(self, text, times=1):
         await eventually(lambda: self.log.count(text) >= times)
@@ -104,4 +113,6 @@ async def hosting(folder):
                 await host.kill()
                 print(host.log, file=sys.stderr)
         assert not discord.violations
-        assert not (host.process and "Traceback" in host.log)
+        logged = host._log.read_text("utf-8", "replace") if host.process else ""
+        assert "Traceback" not in logged
+        assert not [token for token in (discord.token, *discord.calls) if token in logged]

@@ -4,12 +4,15 @@ import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
+import aiohttp
 import discord
+from sqlalchemy.exc import OperationalError
 
 from bot.chat.cards import Card
-from bot.chat.editor import PictureRefused, message_of
+from bot.chat.editor import NO_PICTURES, PictureRefused, ends_token, message_of
 from bot.chat.places import holders, reachable, roles_of, visit_of
 from bot.errors import Refusal
+from bot.storage.files import DiskFull
 from bot.storage.models import Reply
 from bot.studio.making import Ticket
 from bot.studio.visit import Visit
@@ -20,9 +23,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-ANSWERED_LATE_OR_TWICE = {10062, 40060}
+ANSWERED_LATE, ANSWERED_TWICE = 10062, 40060
 PLACEHOLDER_IS_PRIVATE = "placeholder"  # a key of `Interaction.extras`, there once "thinking…" is shown
-NO_PICTURES = "I cannot post pictures here. An admin can give me Attach Files in this channel."
 
 Interaction: TypeAlias = discord.Interaction["Client"]
 
@@ -67,7 +69,17 @@ async def open_ticket(interaction: Interaction, private: bool, in_place: bool = 
 
 async def think(interaction: Interaction, private: bool = True) -> int | None:
     """Show "thinking…" in a new message, and return its id if Discord gives it."""
-    answer = await interaction.response.defer(thinking=True, ephemeral=private)
+    interaction.client.placeholders.note(interaction)
+    try:
+        answer = await interaction.response.defer(thinking=True, ephemeral=private)
+    except discord.HTTPException as error:
+        if error.code != ANSWERED_TWICE:
+            raise
+        # Discord took the answer but reported a fault, so discord.py sent it again, and knows of neither.
+        interaction.response._response_type = discord.InteractionResponseType.deferred_channel_message
+        message = await interaction.original_response()
+        interaction.extras[PLACEHOLDER_IS_PRIVATE] = private or message.flags.ephemeral
+        return message.id
     assert answer
     interaction.extras[PLACEHOLDER_IS_PRIVATE] = private or answer.is_ephemeral()
     return answer.message_id
@@ -94,9 +106,15 @@ async def show(interaction: Interaction, card: Card) -> None:
 
 async def report(interaction: Interaction, error: BaseException) -> None:
     """Tell the user, and nobody else, what went wrong."""
-    if isinstance(error, discord.HTTPException) and error.code in ANSWERED_LATE_OR_TWICE:
+    if isinstance(error, discord.HTTPException) and error.code in (ANSWERED_LATE, ANSWERED_TWICE):
         log.warning("Discord no longer took an answer to an interaction (%d).", error.code)
         return
+    if isinstance(error, discord.HTTPException) and ends_token(error):
+        log.warning("An interaction's token died early.")
+        return
+    if isinstance(error, OperationalError):
+        log.error("The database cannot be written: %s", error.orig)
+        error = DiskFull()
     if isinstance(error, Refusal | RequestError | ImageError | PictureRefused):
         text = str(error)
     else:
@@ -104,8 +122,10 @@ async def report(interaction: Interaction, error: BaseException) -> None:
         text = "Something went wrong on the bot's side, and its host can see what. Please try again."
     try:
         await tell_privately(interaction, text)
-    except discord.HTTPException as failure:
+    except (discord.HTTPException, aiohttp.ClientError, OSError) as failure:
         log.warning("A user could not be told of an error: %s", failure)
+        if not (isinstance(failure, discord.HTTPException) and ends_token(failure)):
+            interaction.client.placeholders.abandon(interaction)
 
 
 async def tell_privately(interaction: Interaction, text: str) -> None:

@@ -77,3 +77,4 @@ class Card:
     text: str
     pictures: Sequence[Picture] = ()
     rows: Sequence[Sequence[Button]] = ()
+    if_shrunk: str = ""  # is added to the text if a picture has to be made smaller

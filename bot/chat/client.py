@@ -14,8 +14,10 @@ from bot.chat.commands import Commands
 from bot.chat.delivery import Delivery
 from bot.chat.editor import Editor
 from bot.chat.features import COMMANDS
+from bot.chat.placeholders import Placeholders
 from bot.chat.uploads import Uploads
 from bot.config import Config
+from bot.storage import folder
 from bot.studio.assembly import Studio
 
 log = logging.getLogger(__name__)
@@ -47,6 +49,7 @@ class Client(discord.Client):
         self.uploads = uploads
         self.editor = Editor(self, studio.replies, studio.imaging)
         self.delivery = Delivery(studio, self.editor)
+        self.placeholders = Placeholders(self, config.data_dir / folder.PLACEHOLDERS)
         self.posting = asyncio.Lock()  # so that a double tap posts once
         self.commands = Commands(self)
         for command in COMMANDS:
@@ -56,7 +59,7 @@ class Client(discord.Client):
         assert self.application_id
         invite = discord.utils.oauth_url(self.application_id, permissions=PERMISSIONS)
         log.info("Logged in as %s. Invite it to a server: %s", self.user, invite)
-        await self.commands.sync_if_changed(self.config.data_dir / "commands.sha256")
+        await self.commands.sync_if_changed(self.config.data_dir / folder.COMMANDS)
         await self.delivery.start()
 
     async def close(self) -> None:
@@ -65,8 +68,8 @@ class Client(discord.Client):
 
     async def on_interaction(self, interaction: Interaction) -> None:
         if interaction.type in (discord.InteractionType.component, discord.InteractionType.modal_submit):
-            await self.commands.interaction_check(interaction)
             try:
-                await route(interaction)
+                if await self.commands.interaction_check(interaction):
+                    await route(interaction)
             except Exception as error:
                 await report(interaction, error)

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ from bot.errors import Refusal
 if TYPE_CHECKING:
     from bot.chat.client import Client
 
+REMEMBERED = 2000  # interactions. The gateway can repeat some as it resumes.
+
 # Seconds. Docker allows ten in all.
 TIME_TO_FINISH = 5.0
 TIME_TO_APOLOGIZE = 3.0
@@ -26,9 +29,13 @@ class Commands(app_commands.CommandTree["Client"]):
         everywhere = app_commands.AppCommandContext(guild=True, dm_channel=True, private_channel=True)
         super().__init__(client, allowed_contexts=everywhere)
         self._running: dict[asyncio.Task[Any], Interaction] = {}
+        self._seen = deque[int](maxlen=REMEMBERED)
 
     async def interaction_check(self, interaction: Interaction) -> bool:
-        """Called for each command, press and form, so that `finish` knows of it."""
+        """Called for each command, press and form, so that `finish` knows of it. A repeat is dropped."""
+        if interaction.id in self._seen:
+            return False
+        self._seen.append(interaction.id)
         if task := asyncio.current_task():
             self._running[task] = interaction
             task.add_done_callback(self._running.pop)
@@ -50,7 +57,8 @@ class Commands(app_commands.CommandTree["Client"]):
         fingerprint = hashlib.sha256(described.encode()).hexdigest()
         if not (record.exists() and record.read_text() == fingerprint):
             await self.sync()
-            record.write_text(fingerprint)
+            with suppress(OSError):  # A full disk only means syncing again next time.
+                record.write_text(fingerprint)
 
     async def finish(self) -> None:
         """Before stopping, let commands store their jobs. Leave nobody looking at "thinking…"."""

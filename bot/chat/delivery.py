@@ -3,35 +3,42 @@
 import asyncio
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from bot.chat.cards import Card
-from bot.chat.editor import Editor, PictureRefused, Unreachable
-from bot.chat.job_card import outcome_card, progress_card
-from bot.storage.models import ACTIVE, Job
+import discord
+
+from bot.chat.cards import Action, Card
+from bot.chat.editor import THREAD_ARCHIVED, UNKNOWN_MESSAGE, Editor, PictureRefused, Unreachable
+from bot.chat.job_card import deleted_notice, ended_notice, outcome_card, progress_card, refused_card
+from bot.storage.models import ACTIVE, Job, State
 from bot.studio.assembly import Studio
-from bot.waiting import growing_pauses
+from bot.waiting import first_of, growing_pauses
 
 log = logging.getLogger(__name__)
 
 EDIT_INTERVAL = 2.0  # seconds, for a running job and for each place that a queued one is from the front
 LONGEST_INTERVAL = 30.0
-LONGEST_PAUSE = 300.0  # between tries after a failure
+RECHECKS = (1.0, 4.0, 25.0)
+LONGEST_PAUSE = 60.0  # between tries after a failure
 MENTION_AFTER = 60.0  # seconds, by when its owner has likely looked away
 
 
 @dataclass
-class _Shown:
-    """What a running job's message holds, so that an edit that would change nothing is not sent."""
+class _Followed:
+    """A job's message, while there is more to show on it."""
 
-    card: Card | None = None
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    card: Card | None = None  # what it holds, so that an edit that would change nothing is not sent
     previews: bool = True  # False once Discord has refused one
+    in_doubt: bool = False  # An edit was given up on, and may yet take effect.
 
 
 class Delivery:
-    """One task a job, so one edit is in flight at a time and the result never waits behind old previews."""
+    """One task a job, so one edit is in flight at a time, and only the result ever overtakes one."""
 
     def __init__(self, studio: Studio, editor: Editor) -> None:
         self._queue = studio.queue
@@ -39,20 +46,24 @@ class Delivery:
         self._files = studio.files
         self._forecast = studio.forecast
         self._editor = editor
-        self._followed: dict[int, tuple[asyncio.Task[None], asyncio.Event]] = {}
+        self._followed: dict[int, tuple[asyncio.Task[None], _Followed]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
 
     async def start(self) -> None:
         """Call once logged in. This takes up whatever the last run left undelivered."""
-        self._queue.listen(lambda job: self.follow(job.id))
+        self._queue.listen(lambda job: self.follow(job.id, ended=job.state not in ACTIVE))
         for job_id in await self._replies.pending():
             self.follow(job_id)
 
-    def follow(self, job_id: int) -> None:
+    def follow(self, job_id: int, ended: bool = False) -> None:
         """Bring this job's message up to date now, and keep it so."""
         if job_id not in self._followed:
-            changed = asyncio.Event()
-            self._followed[job_id] = asyncio.create_task(self._follow(job_id, changed)), changed
-        self._followed[job_id][1].set()
+            message = _Followed()
+            self._followed[job_id] = self._spawn(self._follow(job_id, message)), message
+        _, message = self._followed[job_id]
+        message.changed.set()
+        if ended:
+            message.ended.set()
 
     async def settle(self, job_ids: Collection[int], patience: float) -> None:
         """Wait for these jobs' messages to show how they ended."""
@@ -60,71 +71,112 @@ class Delivery:
             await asyncio.wait(tasks, timeout=patience)
 
     async def close(self) -> None:
-        tasks = [task for task, _ in self._followed.values()]
-        for task in tasks:
+        for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _follow(self, job_id: int, changed: asyncio.Event) -> None:
-        message = _Shown()
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _follow(self, job_id: int, message: _Followed) -> None:
         pauses = growing_pauses(LONGEST_PAUSE)
         while True:
-            changed.clear()
+            message.changed.clear()
             try:
                 pause = await self._update(job_id, message)
                 pauses = growing_pauses(LONGEST_PAUSE)
             except Exception as error:  # Whatever it was, the picture must not be dropped.
                 pause = next(pauses)
-                log.warning(
-                    "Job %d's message will be tried again in %.0f s: %s: %s",
-                    job_id,
-                    pause,
-                    type(error).__name__,
-                    error,
-                )
-            if pause is None and not changed.is_set():
+                log.warning("Job %d's message will be tried again in %.0f s: %r", job_id, pause, error)
+            if pause is None and not message.changed.is_set():
                 del self._followed[job_id]
                 return
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), pause)
+                await asyncio.wait_for(message.changed.wait(), pause)
 
-    async def _update(self, job_id: int, message: _Shown) -> float | None:
+    async def _update(self, job_id: int, message: _Followed) -> float | None:
         """Returns how long to wait before the next update, or None to leave that to `follow`."""
         job = await self._queue.get(job_id)
         if not (job and job.reply.pending):
             return None
         if job.state in ACTIVE:
             return await self._show_progress(job, message)
-        try:
-            await self._show_outcome(job)
-        except Unreachable as error:
-            log.info("Job %d's message cannot be edited: %s. Its result is kept.", job_id, error)
-            await self._replies.close(job.reply, delivered=False)
+        card = await outcome_card(job, self._files)
+        # If it is there already, this pass is only because that could not be recorded.
+        delivered = card == message.card or await self._show_outcome(job, card)
+        message.card = card if delivered else None
+        if delivered and message.in_doubt:
+            self._spawn(self._keep_showing(job))
+            message.in_doubt = False
+        if (
+            delivered
+            and card.pictures
+            and not job.reply.mentioned
+            and time.time() - job.created_at > MENTION_AFTER
+        ):
+            await self._editor.mention(job, ended_notice(job))
+        await self._replies.close(job.reply, delivered)
+        message.card = None
         return None
 
-    async def _show_progress(self, job: Job, message: _Shown) -> float | None:
+    async def _show_progress(self, job: Job, message: _Followed) -> float | None:
         outlook = await self._forecast.outlook(job.id)
         if not outlook:  # It ended a moment ago.
             return 0.0
         card = progress_card(job, outlook if message.previews else replace(outlook, preview=None))
+
+        async def edit() -> None:
+            try:
+                if await self._editor.show_progress(job, card):
+                    message.card = card
+            except asyncio.CancelledError:
+                message.in_doubt = True
+                raise
+
         if card != message.card:
             try:
-                await self._editor.show(job, card)
+                await first_of(edit(), message.ended.wait())
             except PictureRefused:
                 message.previews = False
             except Unreachable:
                 return None  # The reply stays pending, so the job's next change of state gets its own try.
-            message.card = card
         return min(EDIT_INTERVAL * max(outlook.place, 1), LONGEST_INTERVAL)
 
-    async def _show_outcome(self, job: Job) -> None:
-        card = await outcome_card(job, self._files)
+    async def _show_outcome(self, job: Job, card: Card, may_reopen: bool = True) -> bool:
+        """Whether it got there. If not, its owner is told why, wherever that can still be done."""
         try:
-            await self._editor.show(job, card)
-        except PictureRefused as error:
-            await self._editor.show(job, Card(f"{card.text}\n{error}", rows=card.rows))
-            await self._replies.close(job.reply, delivered=False)
-        else:
-            if card.pictures and not job.reply.mentioned and time.time() - job.created_at > MENTION_AFTER:
-                await self._editor.mention(job)
-            await self._replies.close(job.reply, delivered=True)
+            try:
+                await self._editor.show(job, card)
+                return True
+            except PictureRefused as error:
+                await self._editor.show(job, refused_card(job, str(error)))
+        except Unreachable as error:
+            awaited = job.state is not State.CANCELLED
+            if awaited and error.code == THREAD_ARCHIVED and may_reopen:  # A new message opens it again.
+                await self._editor.mention(job, ended_notice(job))
+                job.reply.mentioned = True
+                return await self._show_outcome(job, card, may_reopen=False)
+            if awaited and error.code == UNKNOWN_MESSAGE and not job.reply.mentioned:
+                await self._editor.mention(job, deleted_notice(job))
+            log.info("Job %d's message cannot be edited: %s. Its result is kept.", job.id, error)
+        return False
+
+    async def _keep_showing(self, job: Job) -> None:
+        """Put the outcome back if a preview that it overtook lands on top of it."""
+        for pause in RECHECKS:
+            await asyncio.sleep(pause)
+            try:
+                if shows_progress(await self._editor.fetch(job)):
+                    await self._show_outcome(job, await outcome_card(job, self._files))
+            except Unreachable:
+                return
+            except Exception as error:
+                log.warning("Job %d's message could not be checked: %r", job.id, error)
+
+
+def shows_progress(message: discord.Message) -> bool:
+    buttons = (button for row in message.components for button in getattr(row, "children", ()))
+    return any(str(button.custom_id).startswith(f"{Action.CANCEL}:") for button in buttons)

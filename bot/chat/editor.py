@@ -1,37 +1,54 @@
 """Getting one card onto a message, by whichever route is still open."""
 
+import asyncio
 import io
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import discord
+from discord.webhook.async_ import AsyncWebhookAdapter, async_context
 
 from bot.chat.buttons import view_of
 from bot.chat.cards import Card, Picture
-from bot.chat.text import link
 from bot.imaging import Imaging
 from bot.jobs.replies import Replies
 from bot.storage.models import Job, Reply
 
 CHANNEL_SIZE_LIMIT = 10 * 2**20  # An interaction's own limit may come from its user's Nitro.
 HALVINGS = 3
+NO_PICTURES = "I cannot post pictures here. An admin can give me Attach Files in this channel."
 LONGEST_ALT_TEXT = 1024
 TOKEN_MARGIN = 10.0  # seconds
 # In place of a message's id: a command's reply, or for a button's token, the message that holds the button.
 ORIGINAL: Any = "@original"
 
+# Seconds between edits that only show progress, on the route whose limits results must share.
+CHANNEL_PROGRESS_INTERVAL = 5.0
+ANY_CHANNEL_PROGRESS_INTERVAL = 0.2
+OLD_MESSAGE = timedelta(minutes=50)  # From an hour on, Discord rations edits.
+
 # Discord's JSON error codes.
 TOO_LARGE = {40005, 50045}
 FILTERED = {20009, 200000, 240000}
-THREAD_CLOSED = {50083, 160005}
+UNKNOWN_MESSAGE = 10008
+UNKNOWN_WEBHOOK = 10015
+TOO_MANY_OLD_EDITS = 30046
+NO_PERMISSION = 50013
+THREAD_ARCHIVED = 50083
 
 
 class Unreachable(Exception):
     """The message is gone, or cannot be edited until a button press brings a new token."""
+
+    def __init__(self, code: int | None = None) -> None:
+        super().__init__(f"Discord answered {code}" if code is not None else "its token is dead")
+        self.code = code
 
 
 class PictureRefused(Exception):
@@ -39,47 +56,98 @@ class PictureRefused(Exception):
 
 
 class Editor:
-    """A job's message is only ever edited, so after a crash the picture still arrives just once."""
+    """A job's message is only ever edited, so after a crash the picture still arrives just once.
+
+    Any error but the two above may pass, and is worth another try later.
+    """
 
     def __init__(self, client: discord.Client, replies: Replies, imaging: Imaging) -> None:
         self._client = client
         self._replies = replies
         self._imaging = imaging
+        self._dead_tokens = deque[str | None](maxlen=1000)  # in case the database cannot be told
+        self._progress_at: dict[int, float] = {}  # by channel
 
     async def show(self, job: Job, card: Card) -> None:
-        """Any error but the two above may pass, and is worth another try later."""
-        reply = job.reply
-        if webhook := self._webhook(reply):
+        await self._by_any_route(
+            job.reply,
+            lambda webhook: self.put(partial(webhook.edit_message, ORIGINAL), card, job.reply.size_limit),
+            lambda message: self.put(message.edit, card, CHANNEL_SIZE_LIMIT),
+        )
+
+    async def show_progress(self, job: Job, card: Card) -> bool:
+        """Whether it was sent. Run it as a task of its own, which may be cancelled to let the result by."""
+        # discord.py's lock for a token can stay locked after a cancellation, so this has its own.
+        async_context.set(AsyncWebhookAdapter())  # type: ignore[no-untyped-call]
+
+        async def by_channel(message: discord.PartialMessage) -> Any:
+            if self._take_turn(message):  # Shielded, since the channel's queue of requests is shared.
+                return await asyncio.shield(self.put(message.edit, card, CHANNEL_SIZE_LIMIT))
+            return None
+
+        sent = await self._by_any_route(
+            job.reply,
+            lambda webhook: self.put(partial(webhook.edit_message, ORIGINAL), card, job.reply.size_limit),
+            by_channel,
+        )
+        return sent is not None
+
+    async def fetch(self, job: Job) -> discord.Message:
+        message: discord.Message = await self._by_any_route(
+            job.reply, lambda webhook: webhook.fetch_message(ORIGINAL), lambda message: message.fetch()
+        )
+        return message
+
+    async def mention(self, job: Job, card: Card) -> None:
+        """An edit notifies nobody. This is tried just once, since the outcome is kept either way."""
+        reply, only = job.reply, discord.AllowedMentions(users=[discord.Object(job.owner_id)])
+        parts: dict[str, Any] = {"content": f"<@{job.owner_id}> {card.text}", "allowed_mentions": only}
+        parts |= {"view": view_of(card.rows)} if card.rows else {}
+        await self._replies.mark_mentioned(job.id)
+        with suppress(discord.HTTPException, Unreachable):
+            await self._by_any_route(
+                reply,
+                lambda webhook: webhook.send(ephemeral=job.private, **parts),
+                lambda message: message.channel.send(nonce=str(message.id), **parts),
+            )
+
+    async def _by_any_route(
+        self,
+        reply: Reply,
+        by_token: Callable[[discord.Webhook], Awaitable[Any]],
+        by_channel: Callable[[discord.PartialMessage], Awaitable[Any]],
+    ) -> Any:
+        alive = time.time() < reply.token_expires_at - TOKEN_MARGIN and reply.token not in self._dead_tokens
+        if reply.token and alive:
             try:
-                await self.put(partial(webhook.edit_message, ORIGINAL), card, reply.size_limit)
-                return
+                return await by_token(webhook_of(self._client, reply.token))
             except discord.HTTPException as error:
-                if not _closes_route(error):
+                if not _is_final(error):
                     raise
                 # Repeated 401s and 404s get the host's address banned, so one failure ends a token.
+                self._dead_tokens.append(reply.token)
                 await self._replies.drop_token(reply)
-                reply.token = None
         if reply.needs_token:
-            raise Unreachable("its token is dead")
-        message = self._client.get_partial_messageable(reply.channel_id).get_partial_message(reply.message_id)
+            raise Unreachable
         try:
-            await self.put(message.edit, card, CHANNEL_SIZE_LIMIT)
+            channel = self._client.get_partial_messageable(reply.channel_id)
+            return await by_channel(channel.get_partial_message(reply.message_id))
         except discord.HTTPException as error:
-            if not _closes_route(error):
+            if not _is_final(error):
                 raise
-            raise Unreachable(f"Discord answered {error.code}") from error
+            raise Unreachable(error.code) from error
 
-    async def mention(self, job: Job) -> None:
-        """An edit notifies nobody. This is tried just once, since the picture is there either way."""
-        reply, only = job.reply, discord.AllowedMentions(users=[discord.Object(job.owner_id)])
-        where = "" if job.private else f": {link(reply.guild_id, reply.channel_id, reply.message_id)}"
-        text = f"<@{job.owner_id}> Your picture is ready{where or '.'}"
-        await self._replies.mark_mentioned(job.id)
-        with suppress(discord.HTTPException):
-            if webhook := self._webhook(reply):
-                await webhook.send(text, ephemeral=job.private, allowed_mentions=only)
-            elif not reply.needs_token:
-                await self._client.get_partial_messageable(reply.channel_id).send(text, allowed_mentions=only)
+    def _take_turn(self, message: discord.PartialMessage) -> bool:
+        now = time.monotonic()
+        recent = {key: at for key, at in self._progress_at.items() if now - at < CHANNEL_PROGRESS_INTERVAL}
+        busy = (
+            message.channel.id in recent
+            or now - max(recent.values(), default=0) < ANY_CHANNEL_PROGRESS_INTERVAL
+        )
+        if busy or discord.utils.utcnow() - message.created_at > OLD_MESSAGE:
+            return False
+        self._progress_at = recent | {message.channel.id: now}
+        return True
 
     async def put(
         self, write: Callable[..., Awaitable[Any]], card: Card, limit: int, new: bool = False
@@ -87,24 +155,19 @@ class Editor:
         """Edit a message, or send a `new` one, with pictures made small enough for Discord to take."""
         for _ in range(1 + HALVINGS):
             pictures = [await self._fitted(picture, limit) for picture in card.pictures]
+            text = card.text + card.if_shrunk * (pictures != list(card.pictures))
             try:
-                return await write(**message_of(replace(card, pictures=pictures), new))
+                return await write(**message_of(replace(card, text=text, pictures=pictures), new))
             except discord.HTTPException as error:
                 if pictures and error.code in FILTERED:
                     raise PictureRefused("Discord's content filter blocked the picture here.") from error
+                if pictures and error.code == NO_PERMISSION and not new:
+                    raise PictureRefused(NO_PICTURES) from error
                 if not (pictures and (error.status == 413 or error.code in TOO_LARGE)):
                     raise
                 # Discord sometimes refuses a file that is under the limit it gave.
                 limit = max(len(picture.file.data) for picture in pictures) // 2
         raise PictureRefused("Discord refused the picture as too large, even at an eighth of its bytes.")
-
-    def _webhook(self, reply: Reply) -> discord.Webhook | None:
-        if not (reply.token and time.time() < reply.token_expires_at - TOKEN_MARGIN):
-            return None
-        assert self._client.application_id
-        webhook = discord.Webhook.partial(self._client.application_id, reply.token, client=self._client)
-        webhook.type = discord.WebhookType.application  # or it would refuse to send privately
-        return webhook
 
     async def _fitted(self, picture: Picture, limit: int) -> Picture:
         if len(picture.file.data) <= limit:
@@ -112,8 +175,20 @@ class Editor:
         return replace(picture, file=await self._imaging.shrink(picture.file.data, limit))
 
 
-def _closes_route(error: discord.HTTPException) -> bool:
-    return error.status in (401, 403, 404) or error.code in THREAD_CLOSED | FILTERED
+def webhook_of(client: discord.Client, token: str) -> discord.Webhook:
+    assert client.application_id
+    webhook = discord.Webhook.partial(client.application_id, token, client=client)
+    webhook.type = discord.WebhookType.application  # or it would refuse to send privately
+    return webhook
+
+
+def ends_token(error: discord.HTTPException) -> bool:
+    return error.status == 401 or error.code == UNKNOWN_WEBHOOK
+
+
+def _is_final(error: discord.HTTPException) -> bool:
+    """Whether the same request would only fail again."""
+    return error.status in (400, 401, 403, 404) and error.code != TOO_MANY_OLD_EDITS
 
 
 def message_of(card: Card, new: bool = False) -> dict[str, Any]:

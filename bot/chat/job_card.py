@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.cards import Action, Button, Card, Picture
-from bot.chat.text import describe_settings, duration, style_line, style_words
+from bot.chat.text import describe_settings, duration, link, style_line, style_words
 from bot.jobs.forecast import Outlook
 from bot.jobs.kinds import Kind
 from bot.storage.files import FileStore
@@ -15,6 +15,7 @@ from nst_engine.settings import View
 BAR_LENGTH = 10
 
 
+SHRUNK = "\n-# Made smaller to fit Discord's upload limit. /mydata export has the full file."
 VIEWS = {
     View.FEATURES: "At each depth, the nine patches that excite the network most, and what it saw in them.",
     View.STYLE: "At each depth, which features go together, and the texture that this alone gives.",
@@ -63,7 +64,32 @@ async def outcome_card(job: Job, files: FileStore) -> Card:
         for name, (stem, alt_text) in shown.items()
         if name in job.outputs
     ]
-    return Card("\n".join([words.title, *words.advice, f"-# {words.details}"]), pictures, result_buttons(job))
+    return Card(
+        "\n".join([words.title, *words.advice, f"-# {words.details}"]), pictures, result_buttons(job), SHRUNK
+    )
+
+
+def refused_card(job: Job, reason: str) -> Card:
+    """With no names in it, in case one of those is what a filter objects to."""
+    again = Button("Get result", Action.COLLECT, (job.id,))
+    text = f"Your picture is ready. {reason}\nIt is kept: try /history in a direct message with me."
+    return Card(text, rows=[[again], *result_buttons(job)])
+
+
+def ended_notice(job: Job) -> Card:
+    reply = job.reply
+    where = "." if job.private else f": {link(reply.guild_id, reply.channel_id, reply.message_id)}"
+    return Card(_verdict(job) + where)
+
+
+def deleted_notice(job: Job) -> Card:
+    """Someone chose to remove the message, so the picture is not posted again. The button is private."""
+    buttons = [Button("Get result", Action.OPEN, (job.id,), "primary")]
+    return Card(f"{_verdict(job)}, but its message was deleted.", rows=[buttons])
+
+
+def _verdict(job: Job) -> str:
+    return "Your picture is ready" if job.state is State.DONE else "Your picture could not be painted"
 
 
 def standing(outlook: Outlook) -> str:

@@ -1,6 +1,7 @@
 """Taking in attachments: a quick look at their metadata, then the download and a real decode."""
 
 import asyncio
+import io
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
@@ -16,15 +17,17 @@ from bot.imaging import Imaging
 from bot.storage.models import Credit
 from bot.studio.catalog import Look
 from bot.studio.making import Photo
+from bot.waiting import Allowance
 from nst_engine.errors import ImageError
 from nst_engine.limits import check_dimensions
 from nst_engine.requests import Style
 
-MAX_MEGABYTES = 50
+MAX_MEGABYTES = 64
 MAX_BYTES = MAX_MEGABYTES * 2**20
-CONCURRENT_DOWNLOADS = 4
-TRIES = 3
-TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=20)
+ALLOWANCE = 24 * 2**20  # bytes of uploads in memory, until they are stored. A larger one goes alone.
+LEAST_SHARE = ALLOWANCE // 16
+PAUSES = (0, 0.5, 2)  # seconds before each try
+TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=10)
 DISCORD_ORIGINS = (
     DISCORD_CDN,
     *(URL(f"https://{name}.discordapp.net") for name in ("media", "images-ext-1", "images-ext-2")),
@@ -58,7 +61,7 @@ class Uploads:
         self._session = session
         self._imaging = imaging
         self._origins = {*DISCORD_ORIGINS, *origins}
-        self._slots = asyncio.Semaphore(CONCURRENT_DOWNLOADS)
+        self._allowance = Allowance(ALLOWANCE)
 
     async def photo(self, source: Source, mask: Source | None = None) -> Photo:
         data, aspect = await self._fetch(source)
@@ -75,24 +78,23 @@ class Uploads:
             trusted = [url for url in map(URL, source.urls) if url.absolute and url.origin() in self._origins]
             if not trusted:
                 raise ImageError("is not stored on Discord")
-            # Held through the check, so that unchecked files cannot pile up in memory.
-            async with self._slots:
-                data = await self._download(trusted[0])
-                return data, await self._imaging.check(data, shaped_like)
+            await self._allowance.hold(max(source.size or ALLOWANCE // 4, LEAST_SHARE))
+            data = await self._download(trusted[0])
+            return data, await self._imaging.check(data, shaped_like)
 
     async def _download(self, url: URL) -> bytes:
-        for attempt in range(TRIES):
-            await asyncio.sleep(attempt)
+        for attempt, pause in enumerate(PAUSES):
+            await asyncio.sleep(pause)
             with suppress(aiohttp.ClientError, TimeoutError):
                 async with self._session.get(url, allow_redirects=False, timeout=TIMEOUT) as response:
                     if response.status == 200:
-                        data = bytearray()
+                        file = io.BytesIO()
                         async for chunk in response.content.iter_any():
-                            data += chunk
-                            _check_size(len(data))
-                        return bytes(data)
-                    if response.status < 500:
-                        break
+                            file.write(chunk)
+                            _check_size(file.tell())
+                        return file.getvalue()
+                    if attempt and response.status < 500 and response.status != 429:
+                        break  # A new file can be missing for a moment, but not for longer.
         raise ImageError("could not be downloaded from Discord. Please upload it again")
 
 

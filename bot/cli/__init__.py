@@ -2,6 +2,7 @@
 
 import typer
 
+from bot.cli.backup import backup
 from bot.cli.enlarge import enlarge
 from bot.cli.methods import dream, inspect, texture
 from bot.cli.paint import paint
@@ -19,3 +20,4 @@ app.command()(enlarge)
 app.command()(texture)
 app.command()(dream)
 app.command()(inspect)
+app.command()(backup)

@@ -32,4 +32,4 @@ def failing_plainly() -> Iterator[None]:
             )
         )
     except OSError as error:
-        fail(f"{error.filename or 'The picture cannot be written'}: {error.strerror}.")
+        fail(f"{error.filename or 'A file cannot be written'}: {error.strerror}.")

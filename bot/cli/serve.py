@@ -1,6 +1,9 @@
 """`impasto serve`."""
 
 import asyncio
+import logging
+
+import typer
 
 from bot.cli.failure import fail
 from bot.config import load_config
@@ -28,7 +31,12 @@ def serve() -> None:
         from bot import service
 
         token = config.token.get_secret_value()
-        start_logging(token)
+        start_logging(token, config.log_level)
         asyncio.run(service.serve(config, token))
     except StartupError as error:
         fail(error)
+    except typer.Exit:
+        raise
+    except Exception:  # Python's own report would not leave out the tokens.
+        logging.getLogger(__name__).critical("Impasto has stopped on an error.", exc_info=True)
+        raise typer.Exit(1) from None

@@ -25,11 +25,16 @@ class Engine(Protocol):
         """Load and warm up. Raises `SetupError` or `EngineLost`."""
 
     async def render(
-        self, request: Request, on_progress: Callable[[Progress], None], stop: asyncio.Event
+        self,
+        request: Request,
+        on_progress: Callable[[Progress], None],
+        stop: asyncio.Event,
+        frugal: bool = False,
     ) -> Result:
         """Raises `EngineLost` or an `EngineError`, which is `Cancelled` within a step of `stop` being set.
 
         If another render is under way, that gives way within a step or a tile, and goes on afterwards.
+        The first progress comes as soon as the engine turns to this one. A `frugal` one spares memory.
         """
 
     async def watch(self) -> None:

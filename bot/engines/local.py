@@ -14,7 +14,8 @@ from nst_engine.errors import EngineError
 from nst_engine.networks import Network
 from nst_engine.requests import Progress, Request, Result
 
-STEP_PATIENCE = 300.0  # seconds; the engine reports after every step
+LOAD_PATIENCE = 300.0
+STEP_PATIENCE = 120.0  # seconds; the engine reports after every step
 
 
 class LocalEngine:
@@ -29,11 +30,17 @@ class LocalEngine:
     async def start(self) -> Ready:
         self._child = await Child.start("bot.engines.worker")
         self._child.send(self._load)
-        ready: Ready = _unless_error(await self._receive(patience=None))  # The first start downloads.
+        ready: Ready | None = None
+        while not ready:
+            ready = _unless_error(await self._receive(LOAD_PATIENCE))
         return ready
 
     async def render(
-        self, request: Request, on_progress: Callable[[Progress], None], stop: asyncio.Event
+        self,
+        request: Request,
+        on_progress: Callable[[Progress], None],
+        stop: asyncio.Event,
+        frugal: bool = False,
     ) -> Result:
         async def pass_on_stop() -> None:
             await stop.wait()
@@ -41,7 +48,7 @@ class LocalEngine:
 
         ticket = next(self._tickets)
         self._answers[ticket] = deque()
-        self._child.send(Render(ticket, request))
+        self._child.send(Render(ticket, request, frugal))
         stopper = asyncio.create_task(pass_on_stop())
         try:
             while not isinstance(message := await self._answer_to(ticket), Result):
@@ -68,7 +75,7 @@ class LocalEngine:
                     self._answers.get(addressee, deque()).append(message)
         return _unless_error(own.popleft())
 
-    async def _receive(self, patience: float | None) -> Any:
+    async def _receive(self, patience: float) -> Any:
         try:
             return await self._child.receive(patience)
         except ChildLost as error:

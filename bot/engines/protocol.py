@@ -8,7 +8,7 @@ from nst_engine.requests import Request
 
 @dataclass(frozen=True)
 class Load:
-    """The first message. The answer is `Ready`, or a `SetupError`."""
+    """The first message. The answers are None while weights download, then `Ready` or a `SetupError`."""
 
     device: str
     weights: Path | None
@@ -21,6 +21,7 @@ class Render:
 
     ticket: int
     request: Request
+    frugal: bool
 
 
 @dataclass(frozen=True)

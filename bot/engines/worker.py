@@ -4,6 +4,7 @@ import queue
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,15 @@ from bot.engines import Ready
 from bot.engines.protocol import Render, Stop
 from nst_engine.cost import plain_steps
 from nst_engine.errors import Cancelled, EngineError, SetupError
+from nst_engine.networks import Network
 from nst_engine.presets import DEFAULT_PRESET, SAMPLE_PHOTO
 from nst_engine.requests import Progress, Style, StylizeRequest
 from nst_engine.settings import Quality, Settings
 
 if TYPE_CHECKING:
     from nst_engine.engine import Engine
+
+HEARTBEAT = 10.0  # seconds
 
 
 class Inbox:
@@ -50,8 +54,9 @@ def serve(engine: "Engine", parent: Parent, inbox: Inbox, order: Render) -> None
             raise Cancelled
         parent.send((order.ticket, progress))
 
+    parent.send((order.ticket, Progress(0.0)))
     try:
-        result = engine.render(order.request, report, previews=True)
+        result = engine.render(order.request, report, previews=True, frugal=order.frugal)
         parent.send((order.ticket, replace(result, seconds=result.seconds - lent)))
     except EngineError as error:
         parent.send((order.ticket, error))
@@ -78,9 +83,14 @@ def main() -> None:
     load = inbox.messages.get()
 
     from nst_engine.engine import Engine  # slow, so the pipe is being watched by now
+    from nst_engine.weights import default_weights
 
     try:
-        engine = Engine(load.device, load.weights, load.network)
+        with ThreadPoolExecutor(1) as pool:  # A download may take hours, and has time-outs of its own.
+            fetching = pool.submit(lambda: load.weights or default_weights(Network(load.network)))
+            while wait([fetching], timeout=HEARTBEAT).not_done:
+                parent.send(None)
+        engine = Engine(load.device, fetching.result(), load.network)
     except SetupError as error:
         parent.send(error)
         threading.Event().wait()  # until the bot has read that and ends this process

@@ -5,25 +5,26 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from bot.child import Child, ChildLost
+from bot.child import Child, ChildHung, ChildLost
 from nst_engine.errors import ImageError
 from nst_engine.presets import Preset
 from nst_engine.requests import Encoded
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 60.0  # seconds for one file
+PATIENCE = 30.0  # seconds for one file
+SLOW = 2.0  # seconds, after which the next file no longer waits for this one
+MOST_PROCESSES = 3
 
 
 class Imaging:
     def __init__(self) -> None:
-        self._child: Child | None = None
+        self._idle: Child | None = None
         self._turn = asyncio.Lock()
+        self._processes = asyncio.Semaphore(MOST_PROCESSES)
 
-    async def start(self) -> Child:
-        if not (self._child and self._child.alive):
-            self._child = await Child.start("bot.imaging.worker")
-        return self._child
+    async def start(self) -> None:
+        self._idle = await self._take()
 
     async def check(self, data: bytes, shaped_like: bytes | None = None) -> float:
         """The picture's short side over its long one.
@@ -56,21 +57,44 @@ class Imaging:
         return smaller
 
     async def close(self) -> None:
-        if self._child:
-            await self._child.close()
+        if self._idle:
+            await self._idle.close()
 
     async def _call(self, operation: str, *arguments: object) -> Any:
-        async with self._turn:
-            child = await self.start()
-            child.send((operation, arguments))
+        async with self._processes:
+            await self._turn.acquire()
+            asking = asyncio.create_task(self._ask((operation, arguments)))
             try:
-                answer = await child.receive(PATIENCE)
-            except ChildLost as error:
-                log.warning("The image process was lost: %s.", error)
-                raise ImageError("could not be decoded") from error
-            except asyncio.CancelledError:
-                await child.close()  # or the next caller would be given this answer
-                raise
+                try:
+                    await asyncio.wait([asking], timeout=SLOW)
+                finally:
+                    self._turn.release()
+                answer = await asking
+            finally:
+                asking.cancel()
         if isinstance(answer, ImageError):
             raise answer
         return answer
+
+    async def _ask(self, question: object) -> Any:
+        """A process may die through no fault of the file, so that gets a second one. A hang does not."""
+        for _ in range(2):
+            child = await self._take()
+            try:
+                child.send(question)
+                answer = await child.receive(PATIENCE)
+                if not self._idle:
+                    self._idle = child
+                return answer
+            except ChildLost as error:
+                log.warning("An image process was lost: %s.", error)
+                if isinstance(error, ChildHung):
+                    break
+            finally:
+                if child is not self._idle:
+                    await child.close()
+        return ImageError("could not be decoded")
+
+    async def _take(self) -> Child:
+        child, self._idle = self._idle, None
+        return child or await Child.start("bot.imaging.worker")

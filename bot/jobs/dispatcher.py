@@ -17,7 +17,8 @@ from nst_engine.requests import Encoded, Progress
 
 log = logging.getLogger(__name__)
 
-LONGEST_PAUSE = 300.0  # seconds between tries
+LONGEST_PAUSE = 300.0  # seconds between tries at starting an engine
+LONGEST_DISK_PAUSE = 8.0
 LONGEST_STINT = 4.0  # plain steps that a long job gets after giving way, so that it cannot be starved
 
 _P = ParamSpec("_P")
@@ -48,12 +49,13 @@ class Dispatcher:
         self._queue = queue
         self._wake = {engine: asyncio.Event() for engine in engines}
         self.runs: dict[int, Run] = {}
+        self._at_work: dict[Engine, Run] = {}  # what each was last heard from, and so is to blame for a crash
         self.ready_engines = 0
         self._busy_engines = 0
         queue.listen(self._on_change)
 
     async def run(self) -> None:
-        await self._queue.recover()
+        await _persist(self._queue.recover)
         await first_of(*map(self._keep_running, self._wake))
 
     def _on_change(self, job: Job) -> None:
@@ -118,23 +120,29 @@ class Dispatcher:
             await asyncio.gather(rendering, return_exceptions=True)
 
     async def _render(self, engine: Engine, job: Job, run: Run) -> None:
+        def update(progress: Progress) -> None:
+            self._at_work[engine] = run
+            run.update(progress)
+
         self.runs[job.id] = run
         try:
-            current = await self._queue.get(job.id)  # in case it was cancelled before it was in `runs`
+            current = await _persist(self._queue.get, job.id)  # It may have been cancelled just now.
             if not (current and current.state is State.RUNNING):
                 return
-            result = await engine.render(await self._queue.request_of(job), run.update, run.stop)
+            # What killed the last engine may have been the system, for want of memory.
+            request, frugal = await self._queue.request_of(job), job.crashes > 0
+            result = await engine.render(request, update, run.stop, frugal)
         except Cancelled:
             log.info("Job %d was cancelled.", job.id)
             await _persist(self._queue.charge, job, job.expected * run.fraction)
         except EngineLost:
-            await _persist(self._queue.requeue, job.id)
+            await _persist(self._queue.requeue, job.id, suspect=self._at_work.get(engine) is run)
             raise
         except EngineError as error:
             log.warning("Job %d failed. %s", job.id, error)
             await _persist(self._queue.fail, job.id, str(error))
-        except OSError as error:
-            log.error("Job %d failed, as its files cannot be read: %s", job.id, error)
+        except (OSError, ValueError) as error:
+            log.error("Job %d failed, as it cannot be read: %s", job.id, error)
             await _persist(self._queue.fail, job.id, "Its files are no longer on the host's disk.")
         else:
             await _persist(
@@ -149,7 +157,7 @@ class Dispatcher:
 
 async def _persist(change: Callable[_P, Awaitable[_T]], *args: _P.args, **kwargs: _P.kwargs) -> _T:
     """Wait out a full disk or a locked database, rather than lose a picture that has been painted."""
-    pauses = growing_pauses(LONGEST_PAUSE)
+    pauses = growing_pauses(LONGEST_DISK_PAUSE)
     while True:
         try:
             return await change(*args, **kwargs)

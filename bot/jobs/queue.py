@@ -18,12 +18,12 @@ from bot.jobs.kinds import pack, unpack
 from bot.jobs.limits import Limits, charge, check_budget, check_line
 from bot.jobs.speed import Speed
 from bot.storage.database import Database
-from bot.storage.files import BATCH, FileStore, refusing_when_full
+from bot.storage.files import BATCH, FileStore
 from bot.storage.models import ACTIVE, Job, JobFile, State
 from nst_engine.cost import plain_steps
 from nst_engine.requests import Encoded, Request
 
-MAX_CRASHES = 3
+MAX_CRASHES = 2
 SHORT = 8.0  # plain steps. A job with more than this to go gives way to one that costs no more.
 
 
@@ -60,6 +60,7 @@ class Queue:
 
     async def check_room(self, owner_id: int, guild_id: int | None, daily_minutes: int) -> None:
         """Raises `Refusal` early for a job that `submit` would refuse."""
+        self._files.check_room()
         async with self._database.read() as session:
             await check_line(session, owner_id)
             await check_budget(session, owner_id, guild_id, daily_minutes)
@@ -73,7 +74,7 @@ class Queue:
             await check_line(session, job.owner_id)
             await check_budget(session, job.owner_id, job.reply.guild_id, daily_minutes)
             await self._limits.check_storage(session, job.owner_id, sum(map(len, inputs.values())))
-            with refusing_when_full():
+            with self._files.refusing_when_full():
                 job.files = [
                     await self._files.put(JobFile(name=name, is_output=False), data)
                     for name, data in inputs.items()
@@ -116,14 +117,14 @@ class Queue:
             if job:
                 job.state, job.error = State.FAILED, message
 
-    async def requeue(self, job_id: int) -> None:
+    async def requeue(self, job_id: int, suspect: bool = True) -> None:
         """The engine died under this job. It keeps its place, unless it seems to be what kills engines."""
         async with self._changing(Job.id == job_id, Job.state == State.RUNNING) as job:
             if job:
-                job.crashes += 1
+                job.crashes += suspect
                 job.state = State.QUEUED
                 if job.crashes >= MAX_CRASHES:
-                    job.state, job.error = State.FAILED, f"The engine stopped {MAX_CRASHES} times on it."
+                    job.state, job.error = State.FAILED, "The engine stopped twice while painting it."
 
     async def cancel(self, job_id: int, user_id: int) -> None:
         """Does nothing unless the job is this user's and has not ended."""

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, select, true, update
 
 from bot.storage.database import Database
 from bot.storage.models import Reply
+
+_PENDING = Reply.pending == true()  # This form uses the index.
 
 
 class Replies:
@@ -15,7 +17,7 @@ class Replies:
 
     async def pending(self) -> Sequence[int]:
         """The jobs whose messages have yet to show how they ended."""
-        query = select(Reply.job_id).where(Reply.pending == True)  # noqa: E712 (this form uses the index)
+        query = select(Reply.job_id).where(_PENDING)
         async with self._database.read() as session:
             return (await session.scalars(query)).all()
 
@@ -26,8 +28,14 @@ class Replies:
     async def mark_mentioned(self, job_id: int) -> None:
         await self._update(Reply.job_id == job_id, mentioned=True)
 
+    async def holds(self, token: str) -> bool:
+        async with self._database.read() as session:
+            return bool(await session.scalar(select(Reply.job_id).where(_PENDING, Reply.token == token)))
+
     async def erase_dead_tokens(self) -> None:
-        await self._update((Reply.pending == True) & (Reply.token_expires_at < time.time()), token=None)  # noqa: E712
+        await self._update(
+            _PENDING & (Reply.token_expires_at < time.time()) & Reply.token.is_not(None), token=None
+        )
 
     async def drop_token(self, reply: Reply) -> None:
         await self._update(_unchanged(reply), token=None)

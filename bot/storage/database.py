@@ -1,14 +1,15 @@
 """Opening and migrating the database."""
 
 import asyncio
+import sqlite3
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
+from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, async_sessionmaker, create_async_engine
@@ -19,6 +20,7 @@ from bot.errors import StartupError
 class Database:
     def __init__(self, engine: AsyncEngine) -> None:
         self.read = async_sessionmaker(engine, expire_on_commit=False)
+        self._engine = engine
         self._writing = asyncio.Lock()
 
     @asynccontextmanager
@@ -27,20 +29,44 @@ class Database:
         async with self._writing, self.read.begin() as session:
             yield session
 
+    async def scrub(self) -> None:
+        """Empty the write-ahead log, which holds old copies of erased rows."""
+        async with self._writing, self._engine.connect() as connection:
+            driver: Any = (await connection.get_raw_connection()).driver_connection
+            await driver.executescript("PRAGMA wal_checkpoint(TRUNCATE)")  # outside any transaction
+
 
 @asynccontextmanager
 async def open_database(path: Path) -> AsyncIterator[Database]:
     """Create the database or bring it up to date."""
     try:
+        if path.exists():
+            check_release(path)
         # SQLite alters a table by dropping and rebuilding it, which with foreign keys on would cascade.
         async with _engine(path, foreign_keys=False) as engine, engine.begin() as connection:
             await connection.run_sync(_migrate)
-    except CommandError as error:
-        raise StartupError(f"{path} was written by a newer Impasto. Upgrade this one.") from error
+    except sqlite3.DatabaseError as error:
+        raise StartupError(f"{path} cannot be opened: {error}.") from error
     except DatabaseError as error:
         raise StartupError(f"{path} cannot be opened: {error.orig}.") from error
     async with _engine(path, foreign_keys=True) as engine:
         yield Database(engine)
+
+
+def read_only(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
+
+
+def check_release(path: Path) -> None:
+    """Raises `StartupError` for a database from a later release, before anything can write to it."""
+    known = {script.revision for script in ScriptDirectory(migrations_folder()).walk_revisions()}
+    with read_only(path) as connection:
+        migrated = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchall()
+        versions = (
+            connection.execute("SELECT version_num FROM alembic_version").fetchall() if migrated else []
+        )
+    if not known.issuperset(version for (version,) in versions):
+        raise StartupError(f"{path} was written by a newer Impasto. Upgrade this one.")
 
 
 def migrations_folder() -> Path:

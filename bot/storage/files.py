@@ -24,16 +24,22 @@ log = logging.getLogger(__name__)
 
 BATCH = 500  # files that are checked while other writers wait
 
+RESERVE = 256 * 2**20  # bytes that are left for the results of jobs in line, and for deleting things
+
+HOLDERS = (JobFile, PresetFile, Post)
+
 _Row = TypeVar("_Row", bound=HoldsFile)
 
 
-@contextmanager
-def refusing_when_full() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        log.error("A picture could not be stored: %s", error)
-        raise Refusal("The bot's disk cannot take your picture. Please tell its host.") from error
+class DiskFull(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            "The bot's disk is full, so it cannot take that now. Please tell its host, or try later."
+        )
+
+
+def path_of(folder: Path, digest: str) -> Path:
+    return folder / digest[:2] / digest
 
 
 class FileStore:
@@ -43,6 +49,22 @@ class FileStore:
         self._unfinished = folder / "unfinished"
         shutil.rmtree(self._unfinished, ignore_errors=True)
         self._unfinished.mkdir(parents=True, exist_ok=True)
+        self._recent: set[str] = set()
+
+    def check_room(self) -> None:
+        if (free := shutil.disk_usage(self._folder).free) < RESERVE:
+            log.error("The data folder's disk has only %d MB free, so new work is refused.", free >> 20)
+            raise DiskFull
+
+    @contextmanager
+    def refusing_when_full(self) -> Iterator[None]:
+        """For storing what a member has just asked for, as against what was promised already."""
+        self.check_room()
+        try:
+            yield
+        except OSError as error:
+            log.error("A picture could not be stored: %s", error)
+            raise DiskFull from error
 
     async def put(self, row: _Row, file: bytes | Encoded) -> _Row:
         """Have `row` refer to the file, once that is whole and on the disk.
@@ -51,6 +73,7 @@ class FileStore:
         """
         data, row.extension = (file, None) if isinstance(file, bytes) else (file.data, file.extension)
         row.digest, row.size = await asyncio.to_thread(self._write, data), len(data)
+        self._recent.add(row.digest)
         return row
 
     async def get(self, row: HoldsFile) -> bytes:
@@ -65,12 +88,17 @@ class FileStore:
         for start in range(0, len(ordered), BATCH):
             unused = set(ordered[start : start + BATCH])
             async with self._database.write() as session:
-                for table in (JobFile, PresetFile, Post):
+                for table in HOLDERS:
                     # Not an IN: a built-in painting has a row in most jobs, and the first one settles it.
                     listed = func.json_each(json.dumps(list(unused))).table_valued("value")
                     held = select(listed.c.value).where(exists().where(table.digest == listed.c.value))
                     unused.difference_update(await session.scalars(held))
                 await asyncio.to_thread(self._remove, unused)
+
+    async def release_recent(self) -> None:
+        """Release what was stored since the last call, for any whose transaction then failed."""
+        recent, self._recent = self._recent, set()
+        await self.release(recent)
 
     async def sweep(self) -> None:
         """Release every file, for those that a crash left with no row."""
@@ -82,7 +110,7 @@ class FileStore:
             self._path(digest).unlink(missing_ok=True)
 
     def _path(self, digest: str) -> Path:
-        return self._folder / digest[:2] / digest
+        return path_of(self._folder, digest)
 
     def _write(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()

@@ -41,7 +41,7 @@ class Studio:
         self.presets = Presets(database, files, self.queue, limits)
         self.gallery = Gallery(database, files)
         self.making = Making(self.queue, files, self.catalog, self.servers, imaging)
-        self.history = History(database, files, self.queue, self.presets, limits)
+        self.history = History(database, files, self.queue, self.replies, self.presets, limits)
         self.personal = Personal(
             database, files, self.queue, self.presets, self.gallery, self.servers, imaging
         )

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, delete, false, select, true, update
 
 from bot.errors import Refusal
 from bot.storage.database import Database
-from bot.storage.files import FileStore, refusing_when_full
+from bot.storage.files import FileStore
 from bot.storage.models import Like, Post, Report
 from bot.studio.catalog import id_in, visible_to
 from bot.studio.visit import Visit
@@ -62,7 +62,7 @@ class Gallery:
         """Its message is sent afterwards, since that holds its id."""
         post.created_at = time.time()
         async with self._database.write() as session:
-            with refusing_when_full():
+            with self._files.refusing_when_full():
                 session.add(await self._files.put(post, picture))
 
     async def amend(self, post: Post, **values: object) -> None:

@@ -3,8 +3,9 @@
 import asyncio
 import itertools
 import logging
+import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import delete, exists, select
@@ -19,10 +20,12 @@ from bot.storage.database import Database
 from bot.storage.files import FileStore
 from bot.storage.models import Job, Preset, Reply, Usage
 from bot.studio.presets import Presets
+from bot.waiting import first_of
 
 log = logging.getLogger(__name__)
 
 PAGE = 6
+TOKEN_INTERVAL = 20
 TIDY_INTERVAL = 60 * 60
 
 
@@ -35,11 +38,18 @@ class Page:
 
 class History:
     def __init__(
-        self, database: Database, files: FileStore, queue: Queue, presets: Presets, limits: Limits
+        self,
+        database: Database,
+        files: FileStore,
+        queue: Queue,
+        replies: Replies,
+        presets: Presets,
+        limits: Limits,
     ) -> None:
         self._database = database
         self._files = files
         self._queue = queue
+        self._replies = replies
         self._presets = presets
         self._limits = limits
 
@@ -80,16 +90,26 @@ class History:
         await self._presets.delete(Preset.key.is_(None), Preset.created_at < cutoff)
         lately = Job.finished_at.between(time.time() - DAY, time.time() - TIDY_INTERVAL)
         await self._presets.drop_swatches(lately)
-        await Replies(self._database).erase_dead_tokens()
         async with self._database.write() as session:
             await session.execute(delete(Usage).where(Usage.day < today()))
 
     async def keep_tidy(self) -> None:
-        for hour in itertools.count():
-            try:
-                await self.expire()
-                if hour % 24 == 0:
-                    await self._files.sweep()
-            except (OSError, OperationalError) as error:
-                log.error("Expired pictures could not be removed. Trying again in an hour. %s", error)
-            await asyncio.sleep(TIDY_INTERVAL)
+        chores = [
+            (self._replies.erase_dead_tokens, TOKEN_INTERVAL),
+            (self._database.scrub, TOKEN_INTERVAL),
+            (self._files.release_recent, TOKEN_INTERVAL),
+            (self.expire, TIDY_INTERVAL),
+            (self._files.sweep, DAY),
+        ]
+        await first_of(*itertools.starmap(_repeat, chores))
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], interval: float) -> None:
+    while True:
+        try:
+            await chore()
+        except (OSError, OperationalError, sqlite3.OperationalError) as error:
+            log.error("The data folder could not be tidied. Trying again shortly. %s", error)
+            await asyncio.sleep(TOKEN_INTERVAL)
+        else:
+            await asyncio.sleep(interval)

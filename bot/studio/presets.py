@@ -12,7 +12,7 @@ from bot.jobs.kinds import Kind
 from bot.jobs.limits import Limits
 from bot.jobs.queue import Queue
 from bot.storage.database import Database
-from bot.storage.files import FileStore, refusing_when_full
+from bot.storage.files import FileStore
 from bot.storage.models import Choice, Job, Post, Preset, PresetFile, Reply
 from bot.studio.catalog import Look, credit
 from bot.studio.names import checked_name, name_key
@@ -55,7 +55,7 @@ class Presets:
             await self._limits.check_storage(
                 session, visit.user_id, sum(len(each.image) for each in look.styles)
             )
-            with refusing_when_full():
+            with self._files.refusing_when_full():
                 files = [
                     await self._files.put(PresetFile(position=position, weight=style.weight), style.image)
                     for position, style in enumerate(look.styles)

@@ -10,7 +10,6 @@ from nst_engine.easel import Easel, Work, lbfgs
 from nst_engine.frame import Frame
 from nst_engine.inputs import Styles, load_styles
 from nst_engine.losses import GramLoss
-from nst_engine.memory import tile_side
 from nst_engine.methods.plans import check_layers, classic_plan
 from nst_engine.moments import Gaussian
 from nst_engine.networks import stride
@@ -23,7 +22,7 @@ from nst_engine.solver import Descent
 from nst_engine.style import Blend
 from nst_engine.vgg import VGG
 
-BETA_PER_PIXEL = 100  # at strength 50. The content is a sum over positions, and the style is not.
+BETA_PER_PIXEL = 1500  # at strength 50. The content is a sum over positions, and the style is not.
 BOOST = 1.0
 NOISE = 0.1
 FIRST_MOVE, LAST_MOVE = 0.04, 0.002  # of gradient descent
@@ -56,7 +55,7 @@ def classic(frame: Frame, styles: Styles, settings: Settings) -> Work:
         network = easel.network.averaging if chosen.pooling is Pooling.AVERAGE else easel.network
         check_layers(settings, network.kind)
         photo = Canvas.of(frame.working(frame.photo), size, easel.device.place)
-        palette, side = style.palette(COARSEST), tile_side(easel.device, photo.pixels)
+        palette, side = style.palette(COARSEST), easel.tile_side(photo.pixels)
         layers = [layer for layer, weight in chosen.style_layers.items() if weight and chosen.beta]
         target = style.moments(network, size, layers, side) if layers else {}
         objective = Objective(network, photo, classic_terms(network, photo, target, chosen), side)

@@ -14,7 +14,6 @@ from nst_engine.frame import Frame
 from nst_engine.images import ImageSource
 from nst_engine.inputs import load_as
 from nst_engine.losses import ActivationLoss
-from nst_engine.memory import tile_side
 from nst_engine.methods.plans import check_layers, dream_plan
 from nst_engine.networks import stride
 from nst_engine.objective import Objective, Terms
@@ -76,4 +75,4 @@ def _excitement(easel: Easel, canvas: Canvas, layer: str, channel: int | None) -
         return ActivationLoss(channel, tile.own(weights, stride(layer)).reshape(-1, 1))
 
     terms = Terms(local={layer: for_tile}, magnitude=100)
-    return Objective(easel.network, canvas, terms, tile_side(easel.device, canvas.pixels))
+    return Objective(easel.network, canvas, terms, easel.tile_side(canvas.pixels))

@@ -12,7 +12,6 @@ from nst_engine.easel import Easel, Work, lbfgs
 from nst_engine.images import fit, resize
 from nst_engine.inputs import Styles, load_styles
 from nst_engine.losses import GramLoss
-from nst_engine.memory import tile_side
 from nst_engine.methods.plans import check_layers, texture_plan
 from nst_engine.networks import stride
 from nst_engine.objective import Objective, Terms
@@ -103,7 +102,7 @@ def grow(
     A `coarse` one pools by averages, as the paper does. That gives better large forms, but blockier detail.
     """
     easel.report(start)
-    network, side = easel.network.averaging if coarse else easel.network, tile_side(easel.device, start)
+    network, side = easel.network.averaging if coarse else easel.network, easel.tile_side(start)
     canvas, losses = Wrapped.canvas(start) if wraps else Canvas(start, None), {}
     for layer, target in style.moments(network, stage.size, weights, side).items():
         size = float(target.gram.square().mean()) / 4 + GRAM_FLOOR

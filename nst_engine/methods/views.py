@@ -10,7 +10,6 @@ from nst_engine.canvas import Canvas, to_image
 from nst_engine.easel import Easel, Work, lbfgs
 from nst_engine.images import ImageSource, fit, resize, with_alpha
 from nst_engine.inputs import load_as
-from nst_engine.memory import tile_side
 from nst_engine.methods.features import evidence, field_size, strongest
 from nst_engine.methods.plans import INSPECTED, inspection_plan
 from nst_engine.methods.texture import NOISE, grow
@@ -114,7 +113,7 @@ def _content(easel: Easel, image: Image.Image, plan: Sequence[Stage], seed: int)
             / network.kind.layer(layer).outputs
         )
         terms = Terms(local={layer: content_term(network, photo, layer, weights)})
-        objective = Objective(network, photo, terms, tile_side(easel.device, photo.pixels))
+        objective = Objective(network, photo, terms, easel.tile_side(photo.pixels))
         start = Palette.of([photo]).noise(photo.pixels, seed, NOISE)
         solver = lbfgs(stage, objective, start, Preconditioner(start, NATURAL_COLOURS, BOOST))
         yield f"From depth {depth}: {layer}", with_alpha(to_image(easel.run(stage, objective, solver)), small)

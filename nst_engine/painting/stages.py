@@ -4,7 +4,6 @@ from torch import Tensor
 
 from nst_engine.canvas import Canvas
 from nst_engine.easel import Easel, lbfgs
-from nst_engine.memory import tile_side
 from nst_engine.objective import Objective
 from nst_engine.painting.balance import STYLE_LAYERS, balance, painting_terms
 from nst_engine.painting.subject import Subject
@@ -30,7 +29,7 @@ class StageRunner:
     def run(self, stage: Stage, photo: Canvas, ground: Tensor, start: Tensor) -> Tensor:
         """The pixels after the stage. `start` is used up; `ground` is the picture without paint."""
         self._easel.report(start)
-        network, side = self._easel.network, tile_side(self.device, start)
+        network, side = self._easel.network, self._easel.tile_side(start)
         layers = [layer for layer in STYLE_LAYERS if layer <= stage.top]
         target = self.style.moments(network, stage.size, layers, side)
         weights = balance(self._strength, self.subject.softness, stage)

@@ -72,7 +72,7 @@ async def test_a_painted_picture_waits_out_a_full_disk(queue, files, monkeypatch
 async def midway(queue, dispatching, monkeypatch):
     """The id of a long job that has begun."""
     monkeypatch.setattr("bot.jobs.dispatcher.SHORT", 0.5)
-    job_id = await submit(queue, quality="standard", size=256)
+    job_id = await submit(queue, quality="standard", size=150)
     await eventually(lambda: job_id in dispatching.runs and dispatching.runs[job_id].fraction)
     return job_id
 
@@ -82,21 +82,25 @@ async def test_a_long_job_gives_way_to_a_short_one_and_goes_on_unchanged(queue, 
 
     assert (await queue.get(midway)).state is State.RUNNING
     long, undisturbed = [
-        await outcome(queue, each) for each in (midway, await submit(queue, quality="standard", size=256))
+        await outcome(queue, each) for each in (midway, await submit(queue, quality="standard", size=150))
     ]
     assert short.state is State.DONE
     assert long.outputs["picture"].digest == undisturbed.outputs["picture"].digest
 
 
-async def test_both_jobs_survive_an_engine_that_dies_while_one_gives_way(queue, dispatching, midway):
+async def test_a_job_that_kills_its_engine_twice_fails_alone_even_if_another_gave_way_to_it(
+    queue, dispatching, midway
+):
     short = await submit(queue, owner=2, size=256)
-    await eventually(lambda: short in dispatching.runs and dispatching.runs[short].fraction)
-
-    (process,) = (p for p in psutil.Process().children() if "bot.engines.worker" in p.cmdline())
-    process.kill()
+    for crashes in (0, 1):
+        await eventually(lambda: short in dispatching.runs and dispatching.runs[short].fraction)
+        assert (await queue.get(short)).crashes == crashes
+        (process,) = (p for p in psutil.Process().children() if "bot.engines.worker" in p.cmdline())
+        process.kill()
+        await eventually(lambda: not dispatching.ready_engines)
 
     jobs = [await outcome(queue, each) for each in (short, midway)]
-    assert [(job.state, job.crashes) for job in jobs] == [(State.DONE, 1)] * 2
+    assert [(job.state, job.crashes) for job in jobs] == [(State.FAILED, 2), (State.DONE, 0)]
 
 
 async def test_an_engine_stops_within_a_step_and_is_given_up_on_if_it_hangs(engine, monkeypatch):

@@ -27,6 +27,8 @@ async def discord(running):
     await discord.move_server()
     discord.upload_limit = discord.advertised_limit = 10 * 2**20
     discord.events.clear()
+    discord.buckets.enforced = False
+    discord.planned_failures.clear()
     yield discord
     violations, discord.violations[:] = list(discord.violations), []
     assert not violations

@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import suppress
 
 import psutil
@@ -33,6 +34,9 @@ async def test_jobs_outlive_a_killed_bot_and_arrive_once_but_its_children_do_not
     running = await (await quick_job(alice)).until(says("Painting"))
     waiting = await (await quick_job(bob, private=True)).until(says("in line"))
     unwanted = await (await quick_job(bob, quality="best")).until(says("in line"))
+    download = discord.hold("download")
+    unstored = await quick_job(alice, private=True)
+    await download.reached()
     children = host.children()
     assert len(children) == 2
 
@@ -46,6 +50,7 @@ async def test_jobs_outlive_a_killed_bot_and_arrive_once_but_its_children_do_not
     await cancel(bob, unwanted)  # a button from before the restart
     await waiting.until(finished)
 
+    assert "send it again" in unstored.text
     assert bob.sees() == [running, waiting, unwanted]
     assert [sum(map(finished, message.history)) for message in bob.sees()] == [1, 1, 0]
     assert "download" not in [kind for kind, _ in discord.events]
@@ -106,11 +111,12 @@ async def test_a_polite_stop_stores_or_refuses_what_was_acknowledged_and_leaves_
     await stuck.reached()
     children = host.children()
 
-    host.process.terminate()
+    for process in (*children, host.process):  # as systemd does
+        process.terminate()
     await host.logs("Stopping")
     download.release()
 
-    assert await host.process.wait() == 0
+    assert await asyncio.wait_for(host.process.wait(), 10) == 0
     assert all(map(has_ended, children))
     assert "send it again" in (await too_slow.followup()).text
     assert host.query("SELECT state, crashes FROM jobs") == [("running", 0), ("queued", 0)]

@@ -1,13 +1,29 @@
+import itertools
+
 import pytest
 from discord import Permissions
 
-from tests.end_to_end.steps import PHOTO, carries_result, finished, held_job, quick_job, says
+from tests.end_to_end.steps import (
+    STRIP,
+    answer,
+    carries_result,
+    finished,
+    held_job,
+    press,
+    quick_job,
+    says,
+)
 from tests.host import eventually
 from tests.pictures import opened
 
 
 async def painted(running, message):
     sql = f"SELECT 1 FROM jobs JOIN replies ON job_id = id WHERE message_id = {message.id} AND state = 'done'"
+    await eventually(lambda: running.query(sql))
+
+
+async def closed(running, message):
+    sql = f"SELECT 1 FROM replies WHERE message_id = {message.id} AND NOT pending AND token IS NULL"
     await eventually(lambda: running.query(sql))
 
 
@@ -39,15 +55,107 @@ async def test_a_picture_that_needs_a_token_waits_behind_get_result(discord, run
     assert not any(kind.startswith("channel") for kind, _ in discord.events)
 
 
-async def test_a_deleted_message_is_not_posted_again_but_the_result_is_kept(discord, running):
+async def test_a_deleted_message_is_not_posted_again_but_its_owner_can_get_the_result(discord, running):
     alice = discord.user("alice")
     async with held_job(running, alice) as message:
         alice.delete(message)
-    await painted(running, message)
 
-    reply = f"SELECT token, delivered_at FROM replies WHERE message_id = {message.id} AND NOT pending"
-    assert await eventually(lambda: running.query(reply)) == [(None, None)]
-    assert alice.sees() == []
+    (notice,) = await eventually(alice.sees)
+
+    assert (notice.pings, notice.files) == ({alice.id}, [])
+    brought = await press(alice, notice, "Get result")
+    assert finished(brought)
+    assert brought.private
+
+
+@pytest.mark.parametrize("fault", ["deleted channel", "locked thread", "lost access", "closed DMs"])
+async def test_a_picture_with_no_way_to_its_message_is_in_the_history(discord, running, fault):
+    elsewhere = discord.user("alice")
+    alice = discord.user("alice", dm=fault == "closed DMs", channel=discord.add_channel())
+    async with held_job(running, alice) as message:
+        discord.expire_tokens()
+        match fault:
+            case "deleted channel":
+                discord.delete_channel(alice.channel)
+            case "locked thread":
+                alice.channel.archived = alice.channel.locked = True
+            case "lost access":
+                alice.channel.permissions = Permissions.none()
+            case "closed DMs":
+                message.delete()
+                alice.channel.closed_dms = True
+    await closed(running, message)
+
+    history = await answer(elsewhere, "history")
+
+    assert "not delivered" in history.text
+    assert finished(await press(elsewhere, history, "1"))
+    assert alice.channel.messages == [message]
+
+
+async def test_an_archived_thread_is_opened_again_for_the_picture(discord, running):
+    alice = discord.user("alice", channel=discord.add_channel(parent=discord.channel))
+    async with held_job(running, alice) as message:
+        alice.channel.archived = True
+
+    await message.until(finished)
+
+    assert [bool(each.files) for each in alice.sees()] == [True, False]
+
+
+async def test_without_attach_files_the_message_says_so_and_can_try_again(discord, running):
+    alice, allowed = discord.user("alice"), discord.channel.permissions
+    async with held_job(running, alice) as message:
+        discord.channel.permissions = Permissions(view_channel=True)
+    await message.until(says("Attach Files"))
+
+    discord.channel.permissions = allowed
+    await alice.click(message, "Get result")
+
+    await message.until(finished)
+
+
+@pytest.mark.parametrize("private", [False, True])
+async def test_a_token_that_dies_young_is_not_tried_again(discord, running, private):
+    discord.fail("edit", status=404, code=10015, when=carries_result)
+    alice, bob = discord.user("alice"), discord.user("bob")
+
+    message = await quick_job(alice, private=private)
+    await closed(running, message)
+
+    assert finished(message) != private
+    assert bob.sees() == [message] * (not private)
+
+
+async def test_an_interaction_that_comes_twice_or_is_answered_twice_makes_one_job(discord, running):
+    alice = discord.user("alice")
+    discord.false_alarm("callback")
+
+    call = await alice.slash("stylize", image=STRIP, preset="poppies", quality="draft")
+    await discord.repeat(call)
+    await discord.gateway.drop()  # and so a third time
+    await call.message.until(finished)
+    await discord.until_ready()
+
+    assert running.query(f"SELECT count(*) FROM jobs WHERE owner_id = {alice.id}") == [(1,)]
+    assert discord.gateway.resumes
+    assert "1. " in (await answer(alice, "history")).text
+
+
+async def test_progress_stays_within_a_channels_rate_limit_and_leaves_it_to_results(discord, running):
+    discord.buckets.enforced, exceeded = True, discord.buckets.exceeded
+    alice = discord.user("alice")
+    with running.engine_frozen():
+        messages = [await (await quick_job(alice)).until(says("Ready in")) for _ in range(4)]
+        discord.expire_tokens()
+
+    for message in messages:
+        await message.until(finished)
+
+    edits = [request for kind, request in discord.events if kind == "channel_edit"]
+    progress = [request.at for request in edits if not carries_result(request)]
+    assert all(later - earlier > 4 for earlier, later in itertools.pairwise(progress))
+    assert discord.buckets.exceeded == exceeded
 
 
 async def test_the_result_gets_its_own_try_after_progress_was_refused(discord):
@@ -67,6 +175,7 @@ async def test_a_picture_over_the_upload_limit_is_compressed_to_fit(discord, adv
     message = await (await quick_job(discord.user("alice"))).until(finished)
 
     assert opened(message.files[0].data).size in ((384, 48), (512, 64))
+    assert "Made smaller" in message.text
 
 
 @pytest.mark.parametrize("status", [429, 500, 408])
@@ -88,14 +197,11 @@ async def test_a_picture_that_discords_filter_blocks_is_explained(discord):
     assert "Delete" in message.buttons
 
 
-async def test_a_slow_preview_is_not_followed_by_stale_ones(discord, running):
-    slow = discord.hold("edit", when=lambda request: request.filenames == ["preview.webp"])
-    message = await quick_job(discord.user("alice"), image=PHOTO, quality="standard")
-    await slow.reached()
-    await painted(running, message)
-    before = len(message.history)
+async def test_a_slow_preview_neither_holds_up_the_result_nor_stays_on_top_of_it(discord):
+    slow = discord.hold("edit", when=lambda request: not carries_result(request), outlives_sender=True)
+    message = await (await quick_job(discord.user("alice"))).until(finished)
 
     slow.release()
-    await message.until(finished)
 
-    assert len(message.history) == before + 2
+    await message.until(lambda message: "Cancel" in message.buttons)
+    await message.until(finished)

@@ -2,8 +2,7 @@ import pytest
 from discord import Permissions
 from PIL import Image
 
-from tests.end_to_end.steps import PHOTO, STRIP, cancel, finished, quick_job, says
-from tests.host import eventually
+from tests.end_to_end.steps import PHOTO, STRIP, cancel, finished, quick_job, refusal, says
 from tests.pictures import saved
 from tests.standin import Discord, Upload
 
@@ -23,10 +22,10 @@ def no_new_job(running):
         ({"image": Upload("notes.txt", b"Dear diary,")}, "`notes.txt` is not an image"),
         ({"image": Upload("clip.mp4", b"....", width=640, height=480)}, "`clip.mp4` is not an image"),
         (
-            {"image": Upload("big.jpg", b"....", size=51 * 2**20)},
-            "`big.jpg` is too large: the limit is 50 MB",
+            {"image": Upload("big.jpg", b"....", size=65 * 2**20)},
+            "`big.jpg` is too large: the limit is 64 MB",
         ),
-        ({"image": Upload("wide.png", b"....", width=20_000, height=9000)}, "the limit is 80 megapixels"),
+        ({"image": Upload("wide.png", b"....", width=30_000, height=9000)}, "260 for a JPEG"),
         ({"image": PHOTO, "style": Upload("nothing.png", b"")}, "`nothing.png` is empty"),
         ({"image": PHOTO, "preset": "mona lisa"}, "No single preset matches `mona lisa`"),
         ({"image": PHOTO, "preset": "../../etc/passwd"}, "No single preset matches"),
@@ -58,7 +57,7 @@ async def test_what_the_metadata_shows_is_refused_in_a_private_first_answer(
         ({"image": CUT_SHORT}, "`half.jpg` is cut short"),
         ({"image": PHOTO, "style": CUT_SHORT}, "`half.jpg` is cut short"),
         ({"image": PHOTO, "mask": STRIP}, "`strip.png` has a different shape"),
-        ({"image": Upload("liar.jpg", bytes(51 * 2**20), size=100)}, "`liar.jpg` is too large"),
+        ({"image": Upload("liar.jpg", bytes(65 * 2**20), size=100)}, "`liar.jpg` is too large"),
         ({"image": Upload("dot.png", saved(Image.new("RGB", (1, 1))))}, "`dot.png` is too small"),
         ({"image": Upload("purged.jpg", PHOTO.data, gone=True)}, "`purged.jpg` could not be downloaded"),
     ],
@@ -117,8 +116,9 @@ async def test_one_user_can_neither_fill_the_line_nor_hold_up_another(discord, r
     await others.until(finished)
 
 
-async def test_a_download_that_fails_once_is_tried_again(discord):
-    discord.fail("download", status=503)
+@pytest.mark.parametrize("status", [404, 503])
+async def test_a_download_that_fails_once_is_tried_again(discord, status):
+    discord.fail("download", status=status)
 
     message = await (await quick_job(discord.user("alice"))).until(finished)
 
@@ -126,10 +126,20 @@ async def test_a_download_that_fails_once_is_tried_again(discord):
 
 
 async def test_uploads_are_still_checked_after_the_image_process_dies(discord, running):
-    (imaging,) = running.children("imaging")
-    imaging.kill()
-    await eventually(lambda: not imaging.is_running())
+    for imaging in running.children("imaging"):
+        imaging.kill()
 
     await (await quick_job(discord.user("alice"))).until(finished)
 
     assert len(running.children("imaging")) == 1
+
+
+@pytest.mark.parametrize("name", ["@everyone <@1> **b** [a](https://b.c) `x`", "../..\\up/\u202egnp.exe"])
+async def test_a_hostile_file_name_comes_back_as_plain_text(discord, no_new_job, name):
+    told = await refusal(
+        await discord.user("alice").slash("stylize", image=Upload(name, b"junk", "image/png"))
+    )
+
+    before, quoted, after = told.split("`")
+    assert (before, after[:16]) == ("", " is not an image")
+    assert not set(quoted) & set("\\\u202e")

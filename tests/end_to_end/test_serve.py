@@ -23,6 +23,7 @@ async def test_a_refused_token_gets_one_line(host):
 
 async def test_it_keeps_trying_until_discord_can_be_reached(host):
     host.discord.outages = {"/api/v10/users/@me": 1, "/gateway": 1}
+    host.discord.web_pages = {"/api/v10/users/@me": 1}
 
     await host.start()
 

@@ -14,6 +14,7 @@ from nst_engine import Cancelled, Engine, ImageError, Quality, RenderError, Sett
 from nst_engine.networks import Network
 from nst_engine.presets import style_file
 from nst_engine.schedule import painting_plan
+from nst_engine.vgg import VGG
 from nst_engine.watcher import Watcher
 from tests.pictures import difference, half_hidden, layout, levels, opened, sample, saved, with_location
 
@@ -121,7 +122,20 @@ def test_weights_that_are_not_finite_are_refused(convolutions, tmp_path):
         Engine(weights=tmp_path / "broken.safetensors")
 
 
-def test_running_out_of_memory_gives_an_error_that_says_so(engine):
+def test_running_out_of_memory_is_tried_again_in_smaller_tiles(engine, monkeypatch, caplog):
+    settings = Settings(size=128, classic={"steps": 3, "content_layer": "relu2_1", "style_layers": "relu1_1"})
+    expected, forward = engine.paint(sample(), STARRY, settings), VGG.forward
+
+    def cramped(self, image, names):
+        return torch.empty(2**58) if image.shape[3] > 100 else forward(self, image, names)
+
+    monkeypatch.setattr(VGG, "forward", cramped)
+
+    assert difference(engine.paint(sample(), STARRY, settings), expected) < 2
+    assert "tiles of 96 px" in caplog.text
+
+
+def test_running_out_of_memory_even_so_gives_an_error_that_says_so(engine):
     with pytest.raises(RenderError, match="ran out of memory at 96 pixels"):
         engine.paint(sample(), STARRY, QUICK, watcher=Watcher(lambda _: torch.empty(2**58)))
 

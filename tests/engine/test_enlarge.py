@@ -6,14 +6,20 @@ from PIL import Image
 
 import nst_engine
 from nst_engine import ImageError, Quality, RequestError, Settings
+from nst_engine.painting.work import enlargement
 from nst_engine.presets import style_file
 from nst_engine.schedule import enlarging_plan
+from nst_engine.settings import DEFAULTS
 from nst_engine.watcher import Watcher
 from tests.pictures import difference, fine_detail, half_hidden, left_half_white, levels, psnr, sample
 
 STARRY = [(style_file("starry-night"), 1)]
 SMALL = Settings(quality=Quality.DRAFT, size=128)
 LANCZOS = Image.Resampling.LANCZOS
+
+
+def enlarge(engine, picture, photo, styles, settings=DEFAULTS, mask=None, watcher=None):
+    return engine.run(enlargement(picture, photo, styles, settings, mask), watcher)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +29,7 @@ def small(engine):
 
 @pytest.mark.parametrize("photo", [sample(), None], ids=["with the photo", "without"])
 def test_it_doubles_with_new_detail_and_shrinks_back_to_the_same_picture(small, weights, photo):
-    large = nst_engine.enlarge(small, "starry-night", photo=photo, device="cpu", weights=weights)
+    large = nst_enlarge(engine, small, "starry-night", photo=photo, device="cpu", weights=weights)
 
     assert large.size == (256, 170)
     assert psnr(large.resize(small.size, LANCZOS), small) > 30
@@ -31,10 +37,10 @@ def test_it_doubles_with_new_detail_and_shrinks_back_to_the_same_picture(small, 
 
 
 def test_tiles_leave_no_seam(engine, small, monkeypatch):
-    whole = engine.enlarge(small, None, STARRY, Settings(size=256))
+    whole = enlarge(engine, small, None, STARRY, Settings(size=256))
     monkeypatch.setattr("nst_engine.memory.CPU_TILE_SIDE", 128)
 
-    tiled = engine.enlarge(small, None, STARRY, Settings(size=256))
+    tiled = enlarge(engine, small, None, STARRY, Settings(size=256))
 
     by_column = np.abs(levels(tiled) - levels(whole)).mean((0, 2))
     assert by_column.mean() < difference(whole, small.resize(whole.size, LANCZOS)) / 2
@@ -45,7 +51,7 @@ def test_progress_comes_with_every_tile_so_that_a_long_step_can_be_interrupted(e
     monkeypatch.setattr("nst_engine.memory.CPU_TILE_SIDE", 128)
     reports = []
 
-    engine.enlarge(small, None, STARRY, Settings(quality="draft"), watcher=Watcher(reports.append))
+    enlarge(engine, small, None, STARRY, Settings(quality="draft"), watcher=Watcher(reports.append))
 
     rises = np.diff([report.fraction for report in reports])
     assert 0 <= rises.min() < rises.max() < 0.05
@@ -68,7 +74,7 @@ def test_a_large_size_is_painted_small_and_then_enlarged(engine):
 def test_transparency_is_kept(engine):
     small = engine.paint(half_hidden(sample(), (0, 255, 0)), STARRY, SMALL)
 
-    large = engine.enlarge(small, sample(), STARRY, Settings(quality="draft"))
+    large = enlarge(engine, small, sample(), STARRY, Settings(quality="draft"))
 
     alpha = levels(large.getchannel("A"))
     assert (alpha[:, :120].max(), alpha[:, 136:].min()) == (0, 255)
@@ -78,7 +84,7 @@ def test_what_a_mask_kept_comes_from_the_photo_at_the_new_size(engine):
     mask = left_half_white((300, 200))
     small = engine.paint(sample(), STARRY, SMALL, mask)
 
-    large = engine.enlarge(small, sample(), STARRY, Settings(quality="draft"), mask)
+    large = enlarge(engine, small, sample(), STARRY, Settings(quality="draft"), mask)
 
     kept = (140, 0, 256, 170)
     assert difference(large.crop(kept), sample(large.size).crop(kept)) == 0
@@ -88,18 +94,18 @@ def test_what_a_mask_kept_comes_from_the_photo_at_the_new_size(engine):
 def test_kept_colours_stay(engine):
     small = engine.paint(sample(), STARRY, SMALL.model_copy(update={"colors": nst_engine.Colors.PHOTO}))
 
-    large = engine.enlarge(small, sample(), STARRY, Settings(colors="photo"))
+    large = enlarge(engine, small, sample(), STARRY, Settings(colors="photo"))
 
     assert psnr(large.resize(small.size, LANCZOS), small) > 30
 
 
 def test_parts_that_do_not_go_together_are_refused(engine, small):
     with pytest.raises(ImageError, match="is 128 pixels long already"):
-        engine.enlarge(small, None, STARRY, SMALL)
+        enlarge(engine, small, None, STARRY, SMALL)
     with pytest.raises(ImageError, match=r"^The photo has a different shape"):
-        engine.enlarge(small, sample((200, 300)), STARRY)
+        enlarge(engine, small, sample((200, 300)), STARRY)
     with pytest.raises(RequestError, match="A mask needs the photo"):
-        engine.enlarge(small, None, STARRY, mask=left_half_white(small.size))
+        enlarge(engine, small, None, STARRY, mask=left_half_white(small.size))
 
 
 @given(start=st.integers(64, 2000), size=st.integers(2001, 4096), quality=st.sampled_from(Quality))

@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 
 from nst_engine import ImageError, load_image
 from nst_engine.images import READABLE, encode, fit
+from nst_engine.jxl import jxl_size
 from tests.pictures import difference, half_hidden, levels, on_white, opened, sample, saved, with_location
 
 PHOTO = sample((120, 80))
@@ -87,6 +88,30 @@ def test_jpeg_output_lays_transparency_on_white():
     assert min(picture.getpixel((5, 5))) > 250
 
 
+def test_a_200_megapixel_phone_photo_is_read_and_turned_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    data = saved(PHOTO.convert("L").resize((16_320, 12_240), Image.Resampling.NEAREST), "JPEG", exif=exif)
+
+    assert (
+        difference(
+            load_image(data, 120),
+            PHOTO.convert("L").convert("RGB").rotate(-90, expand=True).resize((90, 120)),
+        )
+        < 6
+    )
+
+
+@pytest.mark.parametrize("size", [(64, 64), (120, 80), (160, 90), (40, 256), (601, 17), (8200, 520)])
+@pytest.mark.parametrize("boxed", [False, True])
+def test_the_size_of_a_jpeg_xl_is_read_from_its_header(size, boxed):
+    assert jxl_size(saved(Image.new("L", size), "JXL", use_container=boxed, effort=1, lossless=True)) == size
+
+
+def jpeg_claiming(width, height):
+    return FILES["JPEG"].replace(struct.pack("!HH", 80, 120), struct.pack("!HH", height, width), 1)
+
+
 def png_claiming(width, height):
     data = FILES["PNG"]
     header = b"IHDR" + struct.pack("!II", width, height) + data[24:29]
@@ -99,16 +124,17 @@ def png_claiming(width, height):
         (b"", "not an image"),
         (b"Dear diary,", "not an image"),
         (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 99 99\n", "not an image"),
-        (png_claiming(9000, 9000), "80 megapixels"),
-        (png_claiming(11_000, 11_000), "80 megapixels"),
-        (png_claiming(60_000, 60_000), "80 megapixels"),
+        (png_claiming(11_000, 11_000), "120 megapixels"),
+        (png_claiming(60_000, 60_000), "120 megapixels"),
+        (jpeg_claiming(17_000, 16_000), "260 for a JPEG"),
+        (b"\xff\x0a" + (0b10 << 1 | 59_999 << 3 | 1 << 21).to_bytes(9, "little"), "120 megapixels"),
         (saved(Image.new("RGB", (1, 1))), "too small"),
         (saved(Image.new("RGB", (4000, 20))), "too narrow"),
         (saved(Image.new("RGBA", (50, 50))), "fully transparent"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.filterwarnings("error")
 def test_an_unusable_file_is_refused_with_its_cause(data, reason):
     with pytest.raises(ImageError, match=reason):
         load_image(data)

@@ -1,5 +1,11 @@
+import asyncio
+import hashlib
+from functools import partial
+
 import pytest
 import torch
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 from safetensors.torch import save_file
 
 from nst_engine import SetupError, weights
@@ -50,12 +56,43 @@ def test_a_missing_device_is_an_error_that_lists_the_real_ones(monkeypatch):
         choose_device("cuda")
 
 
-def test_damaged_default_weights_are_refused(monkeypatch, tmp_path):
-    (tmp_path / "cached").write_bytes(b"half a download")
-    monkeypatch.setattr(weights, "try_to_load_from_cache", lambda *_: str(tmp_path / "cached"))
+@pytest.fixture
+async def hub(monkeypatch, tmp_path):
+    """The real client, and a hub on loopback that gives these answers in turn. `b"right"` has the right hash."""
+    answers, headers = [], {"ETag": '"abc"', "X-Repo-Commit": "0" * 40}
 
-    with pytest.raises(SetupError, match="damaged"):
-        weights.load_convolutions(Network.VGG16)
+    async def serve(request):
+        return web.Response(body=b"right" if request.method == "HEAD" else answers.pop(0), headers=headers)
+
+    app = web.Application()
+    app.router.add_get("/timm/vgg16.tv_in1k/resolve/{revision}/model.safetensors", serve)
+    async with TestServer(app) as server:
+        endpoint = str(server.make_url("")).rstrip("/")
+        monkeypatch.setitem(weights.SHA256, Network.VGG16, hashlib.sha256(b"right").hexdigest())
+        for name, more in (
+            ("hf_hub_download", {"endpoint": endpoint, "token": False}),
+            ("try_to_load_from_cache", {}),
+        ):
+            monkeypatch.setattr(weights, name, partial(getattr(weights, name), cache_dir=tmp_path, **more))
+        yield answers
+
+
+async def test_weights_that_come_wrong_or_are_cut_off_later_are_fetched_again(hub):
+    hub += [b"wrong", b"right", b"right"]
+
+    path = await asyncio.to_thread(weights.default_weights)
+    assert path.read_bytes() == b"right"
+    path.write_bytes(b"rig")
+
+    assert (await asyncio.to_thread(weights.default_weights)).read_bytes() == b"right"
+    assert not hub
+
+
+async def test_weights_that_keep_coming_wrong_are_never_used(hub):
+    hub += [b"wrong"] * 2
+
+    with pytest.raises(SetupError, match="damaged twice"):
+        await asyncio.to_thread(weights.default_weights)
 
 
 def test_a_local_file_must_hold_vgg16(tmp_path):

@@ -26,6 +26,8 @@ class Call:
         self.sent_at = time.monotonic()
         self.expires_at = self.sent_at + TOKEN_LIFE
         self.refusal = None  # The reply that told the bot this token is dead.
+        self.misled = False  # The bot was told that something failed which had not.
+        self.payload = None
         self.ack_seconds = None
         self.response_type = None
         self.message = None

@@ -8,8 +8,9 @@ RETRY_AFTER = 0.05
 class Refusal(Exception):
     """An error reply that a correct bot can meet."""
 
-    def __init__(self, status, code, reason):
+    def __init__(self, status, code, reason, retry_after=RETRY_AFTER):
         super().__init__(reason)
+        self.retry_after = retry_after
         self.status = status
         self.code = code
 
@@ -23,7 +24,7 @@ class Refusal(Exception):
             return reply(body, self.status)
         # Without Via, discord.py takes a 429 for a ban and does not retry.
         headers = {"Via": "1.1 google", "Retry-After": "1"}
-        return reply(body | {"retry_after": RETRY_AFTER, "global": False}, 429, headers)
+        return reply(body | {"retry_after": self.retry_after, "global": False}, 429, headers)
 
 
 class Violation(Refusal):
@@ -35,7 +36,7 @@ class Violation(Refusal):
 
 def reply(body, status=200, headers=None):
     if body is None:
-        return web.Response(status=204)
+        return web.Response(status=204, headers=headers)
     response = web.json_response(body, status=status, headers=headers)
     response.charset = None  # discord.py only parses a bare application/json.
     return response

@@ -29,8 +29,9 @@ class Request:
 
 
 class Hold:
-    def __init__(self, applied):
+    def __init__(self, applied, outlives_sender):
         self.applied = applied
+        self.outlives_sender = outlives_sender
         self._reached = False
         self._changed = Signal()
         self._released = asyncio.Event()
@@ -58,6 +59,9 @@ class Plan:
         if kind not in KINDS:
             raise ValueError(f"{kind!r} is not one of {KINDS}")
         self._waiting.append((kind, when, thing))
+
+    def clear(self):
+        self._waiting.clear()
 
     def take(self, request):
         for index, (kind, when, thing) in enumerate(self._waiting):

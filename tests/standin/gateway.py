@@ -1,9 +1,11 @@
 """The websocket that the bot logs in to and gets interactions from."""
 
 import asyncio
+import collections
 import contextlib
 import itertools
 import secrets
+import time
 
 from aiohttp import WSMsgType, web
 from discord import Intents
@@ -19,6 +21,11 @@ class Gateway:
         self._discord = discord
         self._sequence = itertools.count(1)
         self._socket = None
+        self._session = None
+        self._sent = collections.deque(maxlen=200)
+        self.heartbeat_interval = 41.25  # seconds
+        self.heartbeats = []
+        self.resumes = 0
 
     @property
     def connected(self):
@@ -28,11 +35,26 @@ class Gateway:
         assert self.connected, "No bot is connected"
         await self._send(self._socket, event, data)
 
+    async def drop(self, resumable=True):
+        self._session = self._session if resumable else None
+        socket, self._socket = self._socket, None
+        await socket.close(code=4000, message=b"Unknown error.")
+
+    async def _resume(self, socket, last_seen):
+        """The last event that the bot saw is sent again too, as happens now and then."""
+        for event in [event for event in self._sent if event["s"] >= last_seen and event["t"] != "READY"]:
+            await socket.send_json(event)
+        await self._send(socket, "RESUMED", {})
+        self._socket, self.resumes = socket, self.resumes + 1
+        self._discord.changed.notify()
+
     async def serve(self, request):
         socket = web.WebSocketResponse()
         with contextlib.suppress(ConnectionError):
             await socket.prepare(request)
-            await socket.send_json({"op": HELLO, "d": {"heartbeat_interval": 41250}})
+            await socket.send_json(
+                {"op": HELLO, "d": {"heartbeat_interval": round(self.heartbeat_interval * 1000)}}
+            )
             async for frame in socket:
                 if frame.type is WSMsgType.TEXT:
                     await self._receive(socket, frame.json())
@@ -42,8 +64,11 @@ class Gateway:
 
     async def _receive(self, socket, frame):
         if frame["op"] == HEARTBEAT:
+            self.heartbeats.append(time.monotonic())
             await asyncio.sleep(0.05)  # discord.py takes an instant answer for one a whole interval late.
             await socket.send_json({"op": HEARTBEAT_ACK})
+        elif frame["op"] == RESUME and frame["d"]["session_id"] == self._session:
+            await self._resume(socket, frame["d"]["seq"])
         elif frame["op"] == RESUME:
             await socket.send_json({"op": INVALID_SESSION, "d": False})
         elif frame["op"] == IDENTIFY:
@@ -57,11 +82,12 @@ class Gateway:
         elif data["intents"] & PRIVILEGED:
             await socket.close(code=4014, message=b"Disallowed intent(s).")
         else:
+            self._session = secrets.token_hex(16)
             ready = {
                 "v": 10,
                 "user": discord.bot,
                 "guilds": [{"id": str(discord.guild_id), "unavailable": True}],
-                "session_id": secrets.token_hex(16),
+                "session_id": self._session,
                 "resume_gateway_url": discord.gateway_url,
                 "application": {"id": str(discord.application_id), "flags": 0},
             }
@@ -71,4 +97,5 @@ class Gateway:
             discord.changed.notify()
 
     async def _send(self, socket, event, data):
-        await socket.send_json({"op": DISPATCH, "t": event, "s": next(self._sequence), "d": data})
+        self._sent.append({"op": DISPATCH, "t": event, "s": next(self._sequence), "d": data})
+        await socket.send_json(self._sent[-1])

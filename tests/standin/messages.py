@@ -27,6 +27,12 @@ class Channel:
     parent: "Channel | None" = None  # Set in a thread.
     id: int = field(default_factory=snowflake)
     messages: list = field(default_factory=list, repr=False)
+    archived: bool = False
+    locked: bool = False
+    closed_dms: bool = False
+
+    def wake(self):
+        self.archived = self.archived and self.locked
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Pipeline:
             hold = self._discord.planned_holds.take(request)
             if hold and not hold.applied:
                 await hold.stall()
-                if http.transport is None or http.transport.is_closing():
+                if not hold.outlives_sender and (http.transport is None or http.transport.is_closing()):
                     return web.Response(status=400)
             response = self._respond(http, route, request, handler)
             if hold and hold.applied:
@@ -44,6 +44,7 @@ class Pipeline:
                 self._authorise(http, request)
             if http.method in ("POST", "PUT", "PATCH"):
                 schema.check(http.method, route, request.payload)
+            headers = discord.buckets.spend(request)
             if failure := discord.planned_failures.take(request):
                 raise failure
             result = handler(request)
@@ -55,7 +56,10 @@ class Pipeline:
             return refusal.response()
         if request.kind:
             discord.events.append((request.kind, request))
-        return result if isinstance(result, web.Response) else reply(result)
+        if failure := discord.planned_false_alarms.take(request):
+            request.call.misled = True
+            return failure.response()
+        return result if isinstance(result, web.Response) else reply(result, headers=headers)
 
     def _authorise(self, http, request):
         discord, path = self._discord, request.path
@@ -72,8 +76,9 @@ class Pipeline:
         if "webhook_id" in path:
             if path["webhook_id"] != str(discord.application_id):
                 raise Violation("the webhook id is not the application id", 404, 10015)
-            if call.message is None:
-                raise Violation("used a token before the first answer", 404, 10015)
+            if call.message is None:  # Asking is the only way to learn whether an answer arrived.
+                kind = Refusal if http.method == "GET" else Violation
+                raise kind(reason="used a token before the first answer", status=404, code=10015)
 
 
 async def _read(http, kind):

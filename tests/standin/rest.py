@@ -51,7 +51,7 @@ class Rest:
         kind, data = request.payload["type"], request.payload.get("data") or {}
         seconds = request.at - call.sent_at
         if call.response_type is not None:
-            raise Violation("answered twice", code=40060)
+            raise (Refusal if call.misled else Violation)(reason="answered twice", status=400, code=40060)
         if seconds > self._discord.deadline:
             raise Violation(f"late first answer, after {seconds:.2f} s", 404, 10062)
         limits.require(
@@ -89,6 +89,11 @@ class Rest:
         channel, payload = self._channel(request), request.payload
         if not channel.permissions.send_messages:
             raise Refusal(403, 50013, "Missing Permissions")
+        if channel.closed_dms:
+            raise Refusal(403, 50007, "Cannot send messages to this user")
+        if channel.locked:
+            raise Refusal(403, 160005, "Thread is locked")
+        channel.wake()
         nonce = str(payload.get("nonce") or "")
         limits.size("nonce", nonce, 25)
         if not (nonce and payload.get("enforce_nonce") and nonce in self._nonces):
@@ -131,6 +136,8 @@ class Rest:
         )
 
     def _revise(self, message, payload, uploads):
+        if message.channel.archived:
+            raise Refusal(400, 50083, "Thread is archived")
         message.update(self._compose(message.channel, payload, uploads, message.current))
         return payloads.message(self._discord, message)
 

@@ -7,6 +7,7 @@ from aiohttp import web
 from discord import Permissions
 
 from . import payloads, schema
+from .buckets import Buckets
 from .cdn import Cdn
 from .clock import Signal, snowflake
 from .errors import Refusal
@@ -33,6 +34,7 @@ class Discord:
         self.upload_limit = self.advertised_limit = 10 * 2**20
 
         self.outages = {}  # path -> how many more requests for it get a 503
+        self.web_pages = {}  # the same, for a captive portal's page
         self.logins = self.syncs = 0
         self.commands = []
         self.violations = []
@@ -43,6 +45,7 @@ class Discord:
         self.channels = {}
         self.channel = self.add_channel()
         self.planned_failures, self.planned_holds = Plan(), Plan()
+        self.planned_false_alarms, self.buckets = Plan(), Buckets()
         self.changed = Signal()
         self.cdn, self.gateway = Cdn(self), Gateway(self)
         self._accounts = {}
@@ -57,6 +60,9 @@ class Discord:
             if self.outages.get(request.path):
                 self.outages[request.path] -= 1
                 raise web.HTTPServiceUnavailable
+            if self.web_pages.get(request.path):
+                self.web_pages[request.path] -= 1
+                return web.Response(text="<h1>Welcome to our Wi-Fi</h1>", content_type="text/html")
             return await handler(request)
 
         app = web.Application(client_max_size=2**30, middlewares=[outage])
@@ -140,8 +146,20 @@ class Discord:
         for _ in range(times):
             self.planned_failures.add(kind, when, Refusal(status, code, "Planned failure"))
 
-    def hold(self, kind, when=None, applied=False):
+    def false_alarm(self, kind, when=None):
+        """Let the next matching request with a token take effect, but answer it with a 502."""
+        self.planned_false_alarms.add(kind, when, Refusal(502, 0, "Bad Gateway"))
+
+    def hold(self, kind, when=None, applied=False, outlives_sender=False):
         """Leave the next matching request unanswered until released, before or after it takes effect."""
-        hold = Hold(applied)
+        hold = Hold(applied, outlives_sender)
         self.planned_holds.add(kind, when, hold)
         return hold
+
+    async def repeat(self, call):
+        await self.gateway.dispatch("INTERACTION_CREATE", call.payload)
+
+    def delete_channel(self, channel):
+        del self.channels[str(channel.id)]
+        for message in channel.messages:
+            message.delete()

@@ -75,6 +75,7 @@ class User:
 
     async def click(self, message, label=None, *, custom_id=None):
         assert message in self.sees(), f"{self.account['username']} cannot see {message!r}"
+        self.channel.wake()
         shown = payloads.message(self._discord, message)
         enabled = {
             button["custom_id"]: button.get("label")
@@ -173,9 +174,8 @@ class User:
     async def _interact(self, call, data, **extra):
         discord = self._discord
         discord.calls[call.token] = call
-        await discord.gateway.dispatch(
-            "INTERACTION_CREATE", payloads.interaction(discord, call, data) | extra
-        )
+        call.payload = payloads.interaction(discord, call, data) | extra
+        await discord.gateway.dispatch("INTERACTION_CREATE", call.payload)
         await call.changed.until(
             lambda: call.response_type,
             discord.deadline,

@@ -43,8 +43,13 @@ async def history_card(interaction: Interaction, edge: int = 0, older: bool = Tr
         hidden = "age-restricted" if job.adult and not visit.may_see_adult(job.reply.channel_id) else hidden
         note, thumbnail = STATES.get(job.state, hidden), job.outputs.get("thumbnail")
         size = f"{job.settings['size']} px" if job.settings["size"] else ""
+        missed = "not delivered" * (
+            job.state is State.DONE and not (job.reply.delivered_at or job.reply.pending)
+        )
         lines.append(
-            " · ".join(filter(None, [f"{number}. {_brief(job)}", size, note, f"<t:{job.created_at:.0f}:R>"]))
+            " · ".join(
+                filter(None, [f"{number}. {_brief(job)}", size, note, missed, f"<t:{job.created_at:.0f}:R>"])
+            )
         )
         cells.append(
             (f"{number}  {note}", await studio.files.get(thumbnail) if thumbnail and not hidden else None)

@@ -6,10 +6,10 @@ from dataclasses import astuple
 import discord
 from discord import app_commands
 
-from bot.chat.answers import NO_PICTURES, Interaction, show, stay_private, think
+from bot.chat.answers import Interaction, show, stay_private, think
 from bot.chat.buttons import on, view_of
 from bot.chat.cards import NEVER_MIND, Action, Button, Card
-from bot.chat.editor import CHANNEL_SIZE_LIMIT, HALVINGS
+from bot.chat.editor import CHANNEL_SIZE_LIMIT, HALVINGS, NO_PICTURES
 from bot.chat.posts import leftovers, take_down
 from bot.errors import Refusal
 from bot.studio.personal import Bookmark

@@ -1,0 +1,81 @@
+"""A consistent copy of a data folder, taken while a bot may be changing it."""
+
+import hashlib
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import StartupError
+from bot.storage.database import check_release, read_only
+from bot.storage.files import HOLDERS, path_of
+from bot.storage.folder import DATABASE, FILES, OTHERS
+
+
+@dataclass(frozen=True)
+class Copied:
+    files: int
+    size: int  # in bytes
+    lacking: list[str]  # files that rows refer to, but that are missing or damaged in the data folder itself
+
+
+def back_up(folder: Path, target: Path) -> Copied:
+    """`target` becomes a data folder, but only once it is whole."""
+    if not (folder / DATABASE).is_file():
+        raise StartupError(f"There is no database in {folder}. Set IMPASTO_DATA_DIR as the bot has it.")
+    if target.exists():
+        raise StartupError(f"{target} exists already. Name a new folder.")
+    os.umask(OTHERS)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=target.parent) as scratch:
+        draft = Path(scratch, "data")
+        (draft / FILES).mkdir(parents=True)
+        try:
+            check_release(folder / DATABASE)
+            copied = _fill(folder, draft)
+        except sqlite3.Error as error:
+            raise StartupError(f"The database could not be copied: {error}.") from error
+        draft.rename(target)
+    return copied
+
+
+def _fill(folder: Path, draft: Path) -> Copied:
+    """A file may be deleted between the database's copy and its own. Then the database is copied again."""
+    held, lacking = set[str](), set[str]()
+    while True:
+        wanted = _snapshot(folder / DATABASE, draft / DATABASE)
+        held |= {digest for digest in wanted - held if _copy(digest, folder / FILES, draft / FILES)}
+        if wanted - held <= lacking:
+            break
+        lacking = wanted - held
+    for digest in held - wanted:
+        path_of(draft / FILES, digest).unlink()
+    size = sum(path.stat().st_size for path in draft.rglob("*") if path.is_file())
+    return Copied(len(held & wanted), size, sorted(wanted - held))
+
+
+def _snapshot(source: Path, target: Path) -> set[str]:
+    """Returns the files that it refers to. Tokens are secrets, and would be dead by any restore."""
+    target.unlink(missing_ok=True)
+    with read_only(source) as original, closing(sqlite3.connect(target)) as copy:
+        original.backup(copy)
+        copy.executescript("PRAGMA secure_delete=ON; UPDATE replies SET token = NULL WHERE token IS NOT NULL")
+        query = " UNION ".join(f"SELECT digest FROM {table.__tablename__}" for table in HOLDERS)
+        return {digest for (digest,) in copy.execute(query)}
+
+
+def _copy(digest: str, source: Path, target: Path) -> bool:
+    try:
+        data = path_of(source, digest).read_bytes()
+    except FileNotFoundError:
+        return False
+    if hashlib.sha256(data).hexdigest() != digest:
+        return False
+    path_of(target, digest).parent.mkdir(exist_ok=True)
+    with path_of(target, digest).open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    return True
