@@ -29,7 +29,7 @@ def small(engine):
 
 @pytest.mark.parametrize("photo", [sample(), None], ids=["with the photo", "without"])
 def test_it_doubles_with_new_detail_and_shrinks_back_to_the_same_picture(small, weights, photo):
-    large = nst_enlarge(engine, small, "starry-night", photo=photo, device="cpu", weights=weights)
+    large = nst_engine.enlarge(small, "starry-night", photo=photo, device="cpu", weights=weights)
 
     assert large.size == (256, 170)
     assert psnr(large.resize(small.size, LANCZOS), small) > 30

@@ -58,7 +58,7 @@ def test_a_missing_device_is_an_error_that_lists_the_real_ones(monkeypatch):
 
 @pytest.fixture
 async def hub(monkeypatch, tmp_path):
-    """The real client, and a hub on loopback that gives these answers in turn. `b"right"` has the right hash."""
+    """A hub on loopback that gives the real client these answers in turn. Only one has the right hash."""
     answers, headers = [], {"ETag": '"abc"', "X-Repo-Commit": "0" * 40}
 
     async def serve(request):

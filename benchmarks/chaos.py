@@ -1,0 +1,233 @@
+"""Small jobs through the real processes, among kills and Discord's faults: `python -m benchmarks.chaos`.
+
+It exits with status 1 unless nothing was lost, doubled, leaked or left behind.
+"""
+
+import asyncio
+import random
+import re
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+import typer
+from discord import Permissions
+
+from bot.studio.history import TOKEN_INTERVAL
+from tests.end_to_end.steps import carries_result, finished
+from tests.host import eventually, has_ended, hosting
+from tests.pictures import sample, saved
+from tests.standin import Upload
+
+IN_LINE = 8  # jobs that are kept waiting, so that a kill always finds some
+FAULT_CHANCE = 0.5  # for each job
+REFUSALS = (  # kind of request, status, code
+    *(("edit", status, 0) for status in (429, 500, 503)),
+    *(("channel_edit", status, 0) for status in (429, 502)),
+    ("edit", 401, 50027),
+    ("edit", 404, 10015),
+    ("download", 404, 0),
+    ("download", 503, 0),
+)
+
+
+@dataclass
+class Ask:
+    seed: int  # its own, by which its job and its picture are known
+    user: Any
+    private: bool
+    call: Any
+
+
+class Chaos:
+    def __init__(self, host: Any, dice: random.Random, users: int) -> None:
+        self.host, self.discord, self.dice, self.users = host, host.discord, dice, users
+        self.asks: list[Ask] = []
+        self.done = Counter[str]()
+        self.processes: set[psutil.Process] = set()
+
+    async def ask(self) -> None:
+        dice, discord, seed = self.dice, self.discord, len(self.asks) + 1
+        place = dice.choice(["shared", "shared", "own", "thread", "user install", "dm"])
+        channel = (
+            discord.channel
+            if place == "shared"
+            else discord.add_channel(
+                has_bot=place != "user install", parent=discord.channel if place == "thread" else None
+            )
+        )
+        user = discord.user(f"member{dice.randrange(self.users)}", dm=place == "dm", channel=channel)
+        top, private = dice.randrange(300), dice.random() < 0.3
+        photo = Upload("photo.jpg", saved(sample().crop((0, top, 512, top + dice.randrange(33, 48))), "JPEG"))
+        call = await user.slash(
+            "stylize", image=photo, preset="poppies", quality="draft", private=private, seed=seed
+        )
+        self.asks.append(Ask(seed, user, private, call))
+
+    async def fault(self) -> None:
+        dice, discord, ask = self.dice, self.discord, self.dice.choice(self.asks[-IN_LINE:])
+        channel = ask.user.channel
+        own = channel is not discord.channel and not channel.recipient
+        faults = ["refusal"] * 5 + ["dead token"] * 3 + ["repeat", "false alarm", "gateway drop", "too large"]
+        faults += ["stalled edit", "stalled download", "deleted message"]
+        faults += ["deleted channel", "lost access", "lost Attach Files", "archived thread"] * own
+        faults += ["refused DM"] * bool(channel.recipient)
+        self.done[fault := dice.choice(faults)] += 1
+        if fault in ("dead token", "deleted channel", "lost access", "refused DM"):
+            ask.call.expires_at = 0
+        match fault:
+            case "refusal":
+                discord.fail(*dice.choice(REFUSALS))
+            case "repeat":
+                await discord.repeat(self.asks[-1].call)
+            case "false alarm":
+                discord.false_alarm(dice.choice(["callback", "edit"]))
+            case "gateway drop":
+                await discord.gateway.drop(resumable=dice.random() < 0.7)
+                await discord.until_ready()
+            case "too large":
+                discord.fail("edit", 413, 40005, when=carries_result)
+            case "stalled edit" | "stalled download":
+                hold = discord.hold(fault.removeprefix("stalled "))
+                asyncio.get_running_loop().call_later(dice.uniform(1, 15), hold.release)
+            case "deleted message":
+                ask.call.message.delete()
+            case "deleted channel" if str(channel.id) in discord.channels:
+                discord.delete_channel(channel)
+            case "lost access" | "lost Attach Files":
+                channel.permissions = Permissions(view_channel=fault != "lost access")
+            case "archived thread":
+                channel.archived, channel.locked = True, dice.random() < 0.3
+            case "refused DM":
+                discord.fail("channel_edit", 403, 50007)
+
+    async def kill(self) -> None:
+        await asyncio.sleep(self.dice.random() ** 3)  # Often at once, while a command is being taken in.
+        self.processes.update(self.host.children())
+        victim = self.dice.choices(["bot", "engines", "imaging"], [5, 4, 1])[0]
+        if victim != "bot" and (found := self.host.children(victim)):
+            found[0].kill()
+        else:
+            victim = "bot"
+            await self.host.kill()
+            await self.host.start()
+        self.done[f"kill of {victim}"] += 1
+
+    async def until_no_more_than(self, waiting: int) -> None:
+        query = "SELECT count(*) FROM jobs WHERE state IN ('queued', 'running')"
+        async with asyncio.timeout(300):
+            while self.host.query(query)[0][0] > waiting:
+                await asyncio.sleep(0.1)
+
+    async def outcome(self, ask: Ask, job_id: int | None) -> str:
+        """What its member finds, doing as the manual says."""
+        message = ask.call.message
+        if job_id is None:
+            if any("Cancel" in version.buttons for version in message.history):
+                return "lost"
+            hanging = message.thinking and not (message.deleted or message.channel.archived)
+            return (
+                "left thinking"
+                if hanging and ask.call.expires_at and not ask.call.refusal
+                else "not accepted"
+            )
+        if not message.deleted and "Get result" in message.buttons and not message.channel.locked:
+            await ask.user.click(message, "Get result")
+            with suppress(AssertionError):
+                await message.until(_ended, timeout=3)
+                return "by Get result" if finished(message) else "failed, with its reason"
+        if not message.deleted and _ended(message):
+            return "on its message" if finished(message) else "failed, with its reason"
+        user = self.discord.user(ask.user.account["username"], dm=True)
+        history = await (await user.slash("history")).message.until(lambda message: message.files)
+        opening = await user.click(history, custom_id=f"open:{job_id}")
+        brought = await opening.message.until(lambda message: not message.thinking)
+        reachable = (
+            not message.deleted
+            and ask.call.expires_at
+            and not (ask.call.refusal or _cut_off(message.channel))
+        )
+        return "by /history" if _ended(brought) and not reachable else "lost"
+
+
+def _ended(message: Any) -> bool:
+    return bool(finished(message) or "could not be painted" in message.text)
+
+
+def _cut_off(channel: Any) -> bool:
+    return bool(channel.archived or not channel.permissions.attach_files)
+
+
+def _misplaced(chaos: Chaos, jobs: dict[int, list[int]]) -> tuple[int, int]:
+    """How many pictures are doubled, and how many are where others than their owner's channel can see."""
+    by_job = {job_id: ask for ask in chaos.asks for job_id in jobs.get(ask.seed, ())}
+    shown, leaked = Counter[int](), 0
+    channels = {*chaos.discord.channels.values(), *(ask.user.channel for ask in chaos.asks)}
+    own = {ask.call.message: ask for ask in chaos.asks}
+    for message in (message for channel in channels for message in channel.messages):
+        names = {file.name for version in message.history for file in version.files}
+        for job_id in {int(found[1]) for name in names if (found := re.match(r"impasto-(\d+)", name))}:
+            shown[job_id] += 1
+            leaked += message is not by_job[job_id].call.message
+        ask = own.get(message)
+        leaked += bool(ask and ask.private and message.viewer != ask.user.id) + bool(names and not ask)
+    doubled = sum(count > 1 for count in shown.values()) + sum(len(ids) > 1 for ids in jobs.values())
+    return doubled, leaked
+
+
+async def run(jobs: int, users: int, kills: int, seed: int, folder: Path) -> dict[str, int]:
+    async with hosting(folder) as host:
+        chaos, discord = Chaos(host, random.Random(seed), users), host.discord
+        discord.buckets.enforced = True
+        await host.start()
+        doomed = set(chaos.dice.sample(range(jobs), kills))
+        for number in range(jobs):
+            await chaos.until_no_more_than(IN_LINE)
+            await chaos.ask()
+            if number in doomed:
+                await chaos.kill()
+            if chaos.dice.random() < FAULT_CHANCE:
+                await chaos.fault()
+        await chaos.until_no_more_than(0)
+        await eventually(lambda: not host.query("SELECT 1 FROM replies WHERE pending"), timeout=120)
+        for plan in (discord.planned_failures, discord.planned_holds, discord.planned_false_alarms):
+            plan.clear()
+        await asyncio.sleep(TOKEN_INTERVAL + 10)  # for the bot to tidy up, and to check on late previews
+
+        stored: dict[int, list[int]] = {}
+        for job_id, job_seed in host.query("SELECT id, settings ->> 'seed' FROM jobs"):
+            stored.setdefault(job_seed, []).append(job_id)
+        doubled, leaked = _misplaced(chaos, stored)
+        outcomes = Counter([await chaos.outcome(ask, stored.get(ask.seed, [None])[0]) for ask in chaos.asks])
+        chaos.processes.update(host.children())
+        host.process.terminate()
+        await host.process.wait()
+        print(f"Done to it: {dict(sorted(chaos.done.items()))}\nOutcomes: {dict(outcomes)}")
+        print(f"Over a rate limit: {discord.buckets.exceeded}. Rules broken: {Counter(discord.violations)}")
+        discord.violations.clear()
+        return {
+            "Lost pictures": outcomes["lost"],
+            "Doubled pictures": doubled,
+            "Leaked pictures": leaked,
+            "Commands left thinking": outcomes["left thinking"],
+            "Orphaned or missing files": len(host.stray_files()),
+            "Orphaned processes": sum(not has_ended(process) for process in chaos.processes),
+        }
+
+
+def main(jobs: int = 500, users: int = 50, kills: int = 50, seed: int = 0) -> None:
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        counts = asyncio.run(run(jobs, users, kills, seed, Path(folder)))
+    print(*(f"{name}: {count}" for name, count in counts.items()), sep="\n")
+    print(f"It took {time.monotonic() - started:.0f} s.")
+    raise typer.Exit(any(counts.values()))
+
+
+if __name__ == "__main__":
+    typer.run(main)
