@@ -4,6 +4,7 @@ It exits with status 1 unless nothing was lost, doubled, leaked or left behind.
 """
 
 import asyncio
+import itertools
 import random
 import re
 import tempfile
@@ -186,7 +187,9 @@ async def run(jobs: int, users: int, kills: int, seed: int, folder: Path) -> dic
         discord.buckets.enforced = True
         await host.start()
         doomed = set(chaos.dice.sample(range(jobs), kills))
-        for number in range(jobs):
+        for number in itertools.count():
+            if number >= jobs and host.query("SELECT count(*) FROM jobs")[0][0] >= jobs:
+                break  # Some commands are turned away, and their members ask again.
             await chaos.until_no_more_than(IN_LINE)
             await chaos.ask()
             if number in doomed:

@@ -68,6 +68,7 @@ def enlarge(
 
     The other arguments are those that it was painted with.
     """
+    options.pop("timelapse", None)
     call = _Call(**options)
     return call.run(enlargement(picture, photo, _styles(style), painting_settings(**call.settings), mask))
 

@@ -120,7 +120,7 @@ class ActivationLoss:
 
     def __call__(self, features: Tensor) -> Tensor:
         if self._channel is None:
-            return -torch.sum(features.float().square_() * self._weights)
+            return -torch.sum(features.float().square() * self._weights)
         return -torch.sum(features[:, self._channel, None] * self._weights)
 
     def pull(self, features: Tensor, gain: Tensor) -> Tensor:

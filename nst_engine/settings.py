@@ -225,7 +225,7 @@ def painting_settings(
         if chosen["timelapse"] not in ("webp", "gif"):
             raise RequestError(f"{timelapse} must end in .webp or .gif.")
     if classic:
-        chosen["classic"] = Classic(**(dict(classic) if isinstance(classic, Classic) else {}) | own)
+        chosen["classic"] = Classic(**(dict(classic) if isinstance(classic, Classic | Mapping) else {}) | own)
     return Settings(**chosen)
 
 

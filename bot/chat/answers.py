@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ANSWERED_LATE, ANSWERED_TWICE = 10062, 40060
-PLACEHOLDER_IS_PRIVATE = "placeholder"  # a key of `Interaction.extras`, there once "thinking…" is shown
+# Keys of `Interaction.extras`, there once "thinking…" is shown.
+PLACEHOLDER_ID, PLACEHOLDER_IS_PRIVATE = "id", "private"
 
 Interaction: TypeAlias = discord.Interaction["Client"]
 
@@ -53,7 +54,7 @@ async def open_ticket(interaction: Interaction, private: bool, in_place: bool = 
         await stay_private(interaction)
         message_id = interaction.message.id
     else:
-        message_id = await think(interaction, private) or (await interaction.original_response()).id
+        message_id = await think(interaction, private)
         private = interaction.extras[PLACEHOLDER_IS_PRIVATE]
     reply = Reply(
         guild_id=visit.guild_id,
@@ -67,29 +68,36 @@ async def open_ticket(interaction: Interaction, private: bool, in_place: bool = 
     return Ticket(visit, reply, private)
 
 
-async def think(interaction: Interaction, private: bool = True) -> int | None:
-    """Show "thinking…" in a new message, and return its id if Discord gives it."""
+async def think(interaction: Interaction, private: bool = True) -> int:
+    """Show "thinking…" in a new message, and return its id."""
     interaction.client.placeholders.note(interaction)
+    if answer := await defer(interaction, thinking=True, ephemeral=private):
+        message_id, made_private = answer.message_id, answer.is_ephemeral()
+    if not (answer and message_id):
+        message = await interaction.original_response()
+        message_id, made_private = message.id, message.flags.ephemeral
+    interaction.extras |= {PLACEHOLDER_ID: message_id, PLACEHOLDER_IS_PRIVATE: private or made_private}
+    return message_id
+
+
+async def defer(
+    interaction: Interaction, **how: bool
+) -> "discord.InteractionCallbackResponse[Client] | None":
+    """None if Discord took the answer but reported a fault, so that discord.py sent it twice."""
     try:
-        answer = await interaction.response.defer(thinking=True, ephemeral=private)
+        return await interaction.response.defer(**how)
     except discord.HTTPException as error:
         if error.code != ANSWERED_TWICE:
             raise
-        # Discord took the answer but reported a fault, so discord.py sent it again, and knows of neither.
         interaction.response._response_type = discord.InteractionResponseType.deferred_channel_message
-        message = await interaction.original_response()
-        interaction.extras[PLACEHOLDER_IS_PRIVATE] = private or message.flags.ephemeral
-        return message.id
-    assert answer
-    interaction.extras[PLACEHOLDER_IS_PRIVATE] = private or answer.is_ephemeral()
-    return answer.message_id
+        return None
 
 
 async def stay_private(interaction: Interaction) -> None:
     """Defer a press that is going to put private things into the pressed message."""
     if not (interaction.message and interaction.message.flags.ephemeral):
         raise Refusal("That button does nothing here.")
-    await interaction.response.defer()
+    await defer(interaction)
 
 
 async def show(interaction: Interaction, card: Card) -> None:
@@ -121,8 +129,10 @@ async def report(interaction: Interaction, error: BaseException) -> None:
         log.error("An interaction failed.", exc_info=error)
         text = "Something went wrong on the bot's side, and its host can see what. Please try again."
     try:
-        await tell_privately(interaction, text)
-    except (discord.HTTPException, aiohttp.ClientError, OSError) as failure:
+        # If it got as far as storing a job, that will be painted, and the message is the job's.
+        if not await interaction.client.studio.history.shown_in(interaction.extras.get(PLACEHOLDER_ID, 0)):
+            await tell_privately(interaction, text)
+    except (discord.HTTPException, aiohttp.ClientError, OSError, OperationalError) as failure:
         log.warning("A user could not be told of an error: %s", failure)
         if not (isinstance(failure, discord.HTTPException) and ends_token(failure)):
             interaction.client.placeholders.abandon(interaction)

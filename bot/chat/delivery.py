@@ -33,7 +33,7 @@ class _Followed:
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     card: Card | None = None  # what it holds, so that an edit that would change nothing is not sent
-    previews: bool = True  # False once Discord has refused one
+    refusals: int = 0  # After one its card has no preview, and after two no names either.
     in_doubt: bool = False  # An edit was given up on, and may yet take effect.
 
 
@@ -117,7 +117,9 @@ class Delivery:
             and not job.reply.mentioned
             and time.time() - job.created_at > MENTION_AFTER
         ):
-            await self._editor.mention(job, ended_notice(job))
+            await self._replies.mark_mentioned(job.id)  # The picture is there, so this gets only one try.
+            with suppress(discord.HTTPException):
+                await self._editor.mention(job, ended_notice(job))
         await self._replies.close(job.reply, delivered)
         message.card = None
         return None
@@ -126,7 +128,9 @@ class Delivery:
         outlook = await self._forecast.outlook(job.id)
         if not outlook:  # It ended a moment ago.
             return 0.0
-        card = progress_card(job, outlook if message.previews else replace(outlook, preview=None))
+        card = progress_card(
+            job, replace(outlook, preview=None) if message.refusals else outlook, message.refusals < 2
+        )
 
         async def edit() -> None:
             try:
@@ -140,7 +144,7 @@ class Delivery:
             try:
                 await first_of(edit(), message.ended.wait())
             except PictureRefused:
-                message.previews = False
+                message.refusals += 1
             except Unreachable:
                 return None  # The reply stays pending, so the job's next change of state gets its own try.
         return min(EDIT_INTERVAL * max(outlook.place, 1), LONGEST_INTERVAL)
@@ -152,7 +156,8 @@ class Delivery:
                 await self._editor.show(job, card)
                 return True
             except PictureRefused as error:
-                await self._editor.show(job, refused_card(job, str(error)))
+                with suppress(PictureRefused):
+                    await self._editor.show(job, refused_card(job, str(error)))
         except Unreachable as error:
             awaited = job.state is not State.CANCELLED
             if awaited and error.code == THREAD_ARCHIVED and may_reopen:  # A new message opens it again.
@@ -168,6 +173,7 @@ class Delivery:
         """Put the outcome back if a preview that it overtook lands on top of it."""
         for pause in RECHECKS:
             await asyncio.sleep(pause)
+            await self._editor.until_no_progress_is_in_flight(job)
             try:
                 if shows_progress(await self._editor.fetch(job)):
                     await self._show_outcome(job, await outcome_card(job, self._files))

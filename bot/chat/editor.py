@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import discord
 from discord.webhook.async_ import AsyncWebhookAdapter, async_context
@@ -19,6 +20,7 @@ from bot.chat.cards import Card, Picture
 from bot.imaging import Imaging
 from bot.jobs.replies import Replies
 from bot.storage.models import Job, Reply
+from nst_engine.errors import ImageError
 
 CHANNEL_SIZE_LIMIT = 10 * 2**20  # An interaction's own limit may come from its user's Nitro.
 HALVINGS = 3
@@ -67,6 +69,7 @@ class Editor:
         self._imaging = imaging
         self._dead_tokens = deque[str | None](maxlen=1000)  # in case the database cannot be told
         self._progress_at: dict[int, float] = {}  # by channel
+        self._shielded = WeakValueDictionary[int, asyncio.Task[Any]]()  # by job
 
     async def show(self, job: Job, card: Card) -> None:
         await self._by_any_route(
@@ -82,7 +85,8 @@ class Editor:
 
         async def by_channel(message: discord.PartialMessage) -> Any:
             if self._take_turn(message):  # Shielded, since the channel's queue of requests is shared.
-                return await asyncio.shield(self.put(message.edit, card, CHANNEL_SIZE_LIMIT))
+                self._shielded[job.id] = asyncio.create_task(self.put(message.edit, card, CHANNEL_SIZE_LIMIT))
+                return await asyncio.shield(self._shielded[job.id])
             return None
 
         sent = await self._by_any_route(
@@ -92,6 +96,10 @@ class Editor:
         )
         return sent is not None
 
+    async def until_no_progress_is_in_flight(self, job: Job) -> None:
+        if task := self._shielded.get(job.id):
+            await asyncio.wait([task])
+
     async def fetch(self, job: Job) -> discord.Message:
         message: discord.Message = await self._by_any_route(
             job.reply, lambda webhook: webhook.fetch_message(ORIGINAL), lambda message: message.fetch()
@@ -99,17 +107,17 @@ class Editor:
         return message
 
     async def mention(self, job: Job, card: Card) -> None:
-        """An edit notifies nobody. This is tried just once, since the outcome is kept either way."""
+        """In a new message, since an edit notifies nobody."""
         reply, only = job.reply, discord.AllowedMentions(users=[discord.Object(job.owner_id)])
         parts: dict[str, Any] = {"content": f"<@{job.owner_id}> {card.text}", "allowed_mentions": only}
         parts |= {"view": view_of(card.rows)} if card.rows else {}
-        await self._replies.mark_mentioned(job.id)
-        with suppress(discord.HTTPException, Unreachable):
+        with suppress(Unreachable):
             await self._by_any_route(
                 reply,
                 lambda webhook: webhook.send(ephemeral=job.private, **parts),
                 lambda message: message.channel.send(nonce=str(message.id), **parts),
             )
+        await self._replies.mark_mentioned(job.id)
 
     async def _by_any_route(
         self,
@@ -122,7 +130,7 @@ class Editor:
             try:
                 return await by_token(webhook_of(self._client, reply.token))
             except discord.HTTPException as error:
-                if not _is_final(error):
+                if not is_final(error):
                     raise
                 # Repeated 401s and 404s get the host's address banned, so one failure ends a token.
                 self._dead_tokens.append(reply.token)
@@ -133,7 +141,7 @@ class Editor:
             channel = self._client.get_partial_messageable(reply.channel_id)
             return await by_channel(channel.get_partial_message(reply.message_id))
         except discord.HTTPException as error:
-            if not _is_final(error):
+            if not is_final(error):
                 raise
             raise Unreachable(error.code) from error
 
@@ -159,8 +167,8 @@ class Editor:
             try:
                 return await write(**message_of(replace(card, text=text, pictures=pictures), new))
             except discord.HTTPException as error:
-                if pictures and error.code in FILTERED:
-                    raise PictureRefused("Discord's content filter blocked the picture here.") from error
+                if error.code in FILTERED:
+                    raise PictureRefused("Discord's content filter blocked it here.") from error
                 if pictures and error.code == NO_PERMISSION and not new:
                     raise PictureRefused(NO_PICTURES) from error
                 if not (pictures and (error.status == 413 or error.code in TOO_LARGE)):
@@ -172,7 +180,10 @@ class Editor:
     async def _fitted(self, picture: Picture, limit: int) -> Picture:
         if len(picture.file.data) <= limit:
             return picture
-        return replace(picture, file=await self._imaging.shrink(picture.file.data, limit))
+        try:
+            return replace(picture, file=await self._imaging.shrink(picture.file.data, limit))
+        except ImageError:
+            raise PictureRefused("It is too large for Discord, and could not be made smaller.") from None
 
 
 def webhook_of(client: discord.Client, token: str) -> discord.Webhook:
@@ -186,7 +197,7 @@ def ends_token(error: discord.HTTPException) -> bool:
     return error.status == 401 or error.code == UNKNOWN_WEBHOOK
 
 
-def _is_final(error: discord.HTTPException) -> bool:
+def is_final(error: discord.HTTPException) -> bool:
     """Whether the same request would only fail again."""
     return error.status in (400, 401, 403, 404) and error.code != TOO_MANY_OLD_EDITS
 

@@ -1,5 +1,6 @@
 """How a job looks in Discord, in whatever state."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from nst_engine.settings import View
 BAR_LENGTH = 10
 
 
+LONG_WAIT = 5 * 60  # seconds. A channel that seemed in reach, such as a private thread, may not be.
 SHRUNK = "\n-# Made smaller to fit Discord's upload limit. /mydata export has the full file."
 VIEWS = {
     View.FEATURES: "At each depth, the nine patches that excite the network most, and what it saw in them.",
@@ -35,12 +37,12 @@ class Wording:
     stem: str | None = None  # of its file, unless that is a finished picture
 
 
-def progress_card(job: Job, outlook: Outlook) -> Card:
+def progress_card(job: Job, outlook: Outlook, named: bool = True) -> Card:
     words = wording(job)
-    lines = [words.title, standing(outlook), f"-# {words.details}"]
+    lines = [*[words.title] * named, standing(outlook), f"-# {words.details}"]
     buttons = [Button("Cancel", Action.CANCEL, (job.id,))]
-    if job.reply.needs_token:
-        # Offered from the start: the bot may be down when the token runs out, and cannot add it then.
+    # Offered well ahead: the bot may be down when the token runs out, and cannot add it then.
+    if job.reply.needs_token or time.time() - job.created_at > LONG_WAIT:
         lines.append("-# If this message stops updating, press Get result.")
         buttons.append(Button("Get result", Action.COLLECT, (job.id,)))
     alt_text = f"Unfinished. {words.alt_text}"
@@ -59,11 +61,16 @@ async def outcome_card(job: Job, files: FileStore) -> Card:
         "picture": (words.stem or f"impasto-{job.id}", words.alt_text),
         "timelapse": ("timelapse", "An animation of the picture forming"),
     }
-    pictures = [
-        Picture(stem, await files.picture(job.outputs[name]), alt_text, job.spoiler)
-        for name, (stem, alt_text) in shown.items()
-        if name in job.outputs
-    ]
+    try:
+        pictures = [
+            Picture(stem, await files.picture(job.outputs[name]), alt_text, job.spoiler)
+            for name, (stem, alt_text) in shown.items()
+            if name in job.outputs
+        ]
+    except FileNotFoundError:
+        return Card(
+            f"{words.title}\nIt was painted, but is no longer on the host's disk.", rows=result_buttons(job)
+        )
     return Card(
         "\n".join([words.title, *words.advice, f"-# {words.details}"]), pictures, result_buttons(job), SHRUNK
     )
@@ -72,7 +79,7 @@ async def outcome_card(job: Job, files: FileStore) -> Card:
 def refused_card(job: Job, reason: str) -> Card:
     """With no names in it, in case one of those is what a filter objects to."""
     again = Button("Get result", Action.COLLECT, (job.id,))
-    text = f"Your picture is ready. {reason}\nIt is kept: try /history in a direct message with me."
+    text = f"{_verdict(job)}. {reason}\nSee /history, in a direct message with me."
     return Card(text, rows=[[again], *result_buttons(job)])
 
 
@@ -89,7 +96,8 @@ def deleted_notice(job: Job) -> Card:
 
 
 def _verdict(job: Job) -> str:
-    return "Your picture is ready" if job.state is State.DONE else "Your picture could not be painted"
+    endings = {State.DONE: "is ready", State.FAILED: "could not be painted", State.CANCELLED: "was cancelled"}
+    return f"Your picture {endings[job.state]}"
 
 
 def standing(outlook: Outlook) -> str:

@@ -10,10 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import aiohttp
 import discord
 
-from bot.chat.editor import ORIGINAL, webhook_of
+from bot.chat.editor import ORIGINAL, is_final, webhook_of
 
 if TYPE_CHECKING:
     from bot.chat.client import Client
@@ -62,13 +61,14 @@ class Placeholders:
         age = discord.utils.utcnow() - discord.utils.snowflake_time(int(note.name))
         try:
             if age.total_seconds() < TOKEN_LIFE and (token := note.read_text()):
-                with suppress(discord.NotFound, discord.Forbidden):
+                try:
                     await self._apologize(token)
-        except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
-            if not (isinstance(error, discord.HTTPException) and error.status == 401):
-                log.warning("An interrupted command could not be answered yet: %s", error)
-                return
-        note.unlink(missing_ok=True)
+                except discord.HTTPException as error:
+                    if not is_final(error):
+                        raise
+            note.unlink(missing_ok=True)
+        except Exception as error:  # None is worth stopping the bot for.
+            log.warning("An interrupted command could not be answered yet: %r", error)
 
     async def _apologize(self, token: str) -> None:
         studio, webhook = self._client.studio, webhook_of(self._client, token)

@@ -45,9 +45,11 @@ def classic_terms(network: VGG, photo: Canvas, style: Mapping[str, Gaussian], ch
 def classic(frame: Frame, styles: Styles, settings: Settings) -> Work:
     assert settings.classic
     chosen, size, thumbnail = settings.classic, max(frame.photo.size), frame.shrunk(FINEST)
-    if chosen.beta is None:
-        beta = BETA_PER_PIXEL * emphasis(settings.strength) * frame.photo.width * frame.photo.height
-        chosen = chosen.model_copy(update={"beta": beta})
+    usual = BETA_PER_PIXEL * emphasis(settings.strength) * frame.photo.width * frame.photo.height
+    beta = usual if chosen.beta is None else chosen.beta
+    # Dividing J by a constant leaves its minimum where it is, and keeps it within float32.
+    scale = max(chosen.alpha, beta * max(chosen.style_layers.values()))
+    chosen = chosen.model_copy(update={"alpha": chosen.alpha / scale, "beta": beta / scale})
     (stage,) = plan = classic_plan(chosen, settings.quality, size)
     style = Blend.for_photo(load_styles(styles, size), thumbnail.photo, settings)
 

@@ -27,7 +27,7 @@ TEXTURE_STAGES = (  # for a square of `FINEST`, at standard quality
     Stage(362, 8, BLOCKS[2]),
     Stage(512, 10, BLOCKS[1]),
 )
-TEXTURE_EFFORT = {Quality.DRAFT: 0.4, Quality.STANDARD: 1, Quality.BEST: 5}
+TEXTURE_EFFORT = {Quality.DRAFT: 0.4, Quality.STANDARD: 1, Quality.BEST: 3.5}
 
 DREAM_LAYERS = {Depth.STROKES: "relu3_1", Depth.PATTERNS: "relu4_1", Depth.CREATURES: "relu5_2"}
 OCTAVE = 1.4
@@ -65,8 +65,12 @@ def texture_plan(settings: TextureSettings) -> list[Stage]:
     *coarse, last = (replace(stage, steps=round(stage.steps * effort)) for stage in TEXTURE_STAGES)
     plan = [stage for stage in coarse if stage.size * SLACK < painted]
     plan.append(replace([*coarse, last][len(plan)], size=painted))
+    if settings.quality is Quality.BEST:
+        plan = [replace(stage, top=BLOCKS[-1]) for stage in plan]
     if painted < size:
         plan += [replace(stage, top=last.top) for stage in enlarging_plan(settings.quality, painted, size)]
+    if settings.layers:  # Layers that were asked for count at every size.
+        plan = [replace(stage, top=max(settings.layers)) for stage in plan]
     return _in_all(plan, settings.steps)
 
 

@@ -77,9 +77,7 @@ def texture(styles: Styles, settings: TextureSettings) -> Work:
                 pixels = _magnified(pixels, height, width, settings.tileable)
                 if stage.size <= ADOPT_UP_TO:
                     pixels = style.palette(stage.size).adopt(Canvas(pixels, None))
-            used = {
-                layer: weight for layer, weight in weights.items() if layer <= max(stage.top, min(weights))
-            }
+            used = {layer: weight for layer, weight in weights.items() if layer <= stage.top}
             pixels = grow(easel, stage, style, used, pixels, settings.tileable, stage.size <= COARSE_UP_TO)
             pixels = _turned(pixels) if settings.tileable else pixels
         assert pixels is not None

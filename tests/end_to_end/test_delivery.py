@@ -6,6 +6,7 @@ from discord import Permissions
 from tests.end_to_end.steps import (
     STRIP,
     answer,
+    cancel,
     carries_result,
     finished,
     held_job,
@@ -59,6 +60,7 @@ async def test_a_deleted_message_is_not_posted_again_but_its_owner_can_get_the_r
     alice = discord.user("alice")
     async with held_job(running, alice) as message:
         alice.delete(message)
+        discord.fail("channel_send", status=503)
 
     (notice,) = await eventually(alice.sees)
 
@@ -205,3 +207,21 @@ async def test_a_slow_preview_neither_holds_up_the_result_nor_stays_on_top_of_it
 
     await message.until(lambda message: "Cancel" in message.buttons)
     await message.until(finished)
+
+
+async def test_a_name_that_a_filter_blocks_is_left_out(discord):
+    discord.fail("edit", 400, 200000, times=9, when=lambda request: "Poppies" in request.payload["content"])
+
+    message = await (await quick_job(discord.user("alice"), preset="poppies", private=True)).until(
+        says("filter")
+    )
+
+    assert "Get result" in message.buttons
+
+
+async def test_a_press_that_discord_took_but_said_had_failed_still_counts(discord, running):
+    alice = discord.user("alice")
+    async with held_job(running, alice) as message:
+        discord.false_alarm("callback")
+
+        await cancel(alice, message)

@@ -71,7 +71,9 @@ def test_the_whole_loss_is_the_papers_formula_in_float64(ordinary, convolutions,
 
 @pytest.mark.parametrize("optimizer", ["lbfgs", "descent"])
 def test_from_noise_it_finds_the_photos_layout_and_the_paintings_colours(api, optimizer):
-    picture = api.stylize(sample(), "starry-night", classic=True, size=96, steps=40, optimizer=optimizer)
+    picture = api.stylize(
+        sample(), "starry-night", classic=True, size=96, steps=40, strength=30, optimizer=optimizer
+    )
 
     assert np.corrcoef(layout(picture), layout(sample(picture.size)))[0, 1] > 0.3
     red, _, blue = levels(picture).mean((0, 1))
@@ -113,6 +115,12 @@ def test_each_choice_changes_the_picture(api):
 def test_a_wrong_choice_is_refused_with_the_right_ones(api, choice, reason):
     with pytest.raises(ValueError, match=reason):
         api.stylize(sample(), **TINY | choice)
+
+
+def test_only_the_ratio_of_alpha_to_beta_matters_however_they_are_given(api):
+    huge = api.stylize(sample(), **TINY, steps=4, alpha=2.0**70, beta=2.0**90)
+
+    assert difference(huge, api.stylize(sample(), size=64, classic={"steps": 4, "beta": 2**20})) == 0
 
 
 def test_its_settings_are_not_ignored_without_it(api):

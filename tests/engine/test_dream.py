@@ -3,6 +3,7 @@ import torch
 
 from nst_engine import RequestError
 from nst_engine.canvas import Canvas
+from nst_engine.losses import ActivationLoss
 from nst_engine.methods.plans import DREAM_LAYERS
 from nst_engine.settings import Depth
 from tests.pictures import difference, half_hidden, sample
@@ -60,3 +61,11 @@ def test_tiles_dream_the_same_and_transparency_is_kept(api, monkeypatch):
 def test_a_missing_layer_or_channel_is_refused(api, options, reason):
     with pytest.raises(RequestError, match=reason):
         api.dream(PHOTO, **options)
+
+
+@pytest.mark.parametrize(("channel", "loss", "gradient"), [(None, -13, [-4, -6]), (1, -3, [0, -1])])
+def test_the_loss_by_hand(channel, loss, gradient):
+    term, rows = ActivationLoss(channel, torch.ones(1, 1)), torch.tensor([[2.0, 3]])
+
+    assert term(rows) == loss
+    assert term.pull(rows, torch.tensor(1.0)).tolist() == [gradient]

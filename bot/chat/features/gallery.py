@@ -6,7 +6,7 @@ from dataclasses import replace
 import discord
 from discord import app_commands
 
-from bot.chat.answers import Interaction, show, stay_private, tell_privately, think
+from bot.chat.answers import Interaction, defer, show, stay_private, tell_privately, think
 from bot.chat.buttons import on, view_of
 from bot.chat.cards import NEVER_MIND, Action, Button, Card
 from bot.chat.editor import message_of
@@ -67,7 +67,7 @@ async def _show_page(interaction: Interaction, view: View, place: int) -> None:
 @on(Action.LIKE)
 async def like(interaction: Interaction, post_id: int) -> None:
     visit = _member(interaction)
-    await interaction.response.defer()
+    await defer(interaction)
     post, liked = await interaction.client.studio.gallery.like(visit, post_id)
     if interaction.message and interaction.message.id == post.message_id:
         await interaction.edit_original_response(view=view_of([post_buttons(post)]))
@@ -120,7 +120,7 @@ async def _alert(interaction: Interaction, post: Post) -> bool:
 @on(Action.REMOVE)
 async def remove(interaction: Interaction, post_id: int) -> None:
     gallery, visit = interaction.client.studio.gallery, visit_of(interaction)
-    await interaction.response.defer()
+    await defer(interaction)
     post = await gallery.get(visit, post_id, to_show=False)
     await gallery.take_down(visit, post)
     left = await take_down(interaction.client, [post])
@@ -130,7 +130,7 @@ async def remove(interaction: Interaction, post_id: int) -> None:
 @on(Action.DISMISS)
 async def dismiss(interaction: Interaction, post_id: int) -> None:
     gallery, visit = interaction.client.studio.gallery, visit_of(interaction)
-    await interaction.response.defer()
+    await defer(interaction)
     post = await gallery.get(visit, post_id, to_show=False)
     await gallery.dismiss(visit, post)
     await _conclude(interaction, post, f"<@{visit.user_id}> let it stay: {_link(post)}")

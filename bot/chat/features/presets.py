@@ -61,8 +61,11 @@ async def save(
 
 @on(Action.SAVE)
 async def ask_name(interaction: Interaction, job_id: int) -> None:
-    await _savable(interaction, job_id)
-    field = text_field("name", "Name", "It keeps this picture's style and settings", longest=LONGEST_NAME)
+    job = await _savable(interaction, job_id)
+    but = ", but not the classic method" * bool(job.settings.get("classic"))
+    field = text_field(
+        "name", "Name", f"It keeps this picture's style and settings{but}", longest=LONGEST_NAME
+    )
     await open_form(interaction, "Save as a preset", custom_id(Action.SAVED, job_id), field)
 
 

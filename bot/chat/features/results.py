@@ -1,6 +1,6 @@
 """The buttons on a job's card that stop it, go on from it, or delete it."""
 
-from bot.chat.answers import Interaction, acknowledge, show, stay_private, tell_privately
+from bot.chat.answers import Interaction, acknowledge, defer, show, stay_private, tell_privately
 from bot.chat.buttons import on, view_of
 from bot.chat.cards import Action, Button, Card
 from bot.chat.features.history import queue_card
@@ -52,7 +52,7 @@ async def _renew(interaction: Interaction, job: Job) -> bool:
     if not _on_own_card(interaction, job):
         await stay_private(interaction)
         return False
-    await interaction.response.defer()
+    await defer(interaction)
     if job.state not in ACTIVE:  # They are looking at it.
         await replies.mark_mentioned(job.id)
     await replies.renew(job.id, interaction.token, interaction.expires_at.timestamp())
@@ -104,7 +104,7 @@ async def keep(interaction: Interaction, job_id: int) -> None:
 async def delete(interaction: Interaction, job_id: int) -> None:
     """The job, its posts, this message, and its first message if that is another."""
     client, job = interaction.client, await _deletable(interaction, job_id)
-    await interaction.response.defer()
+    await defer(interaction)
     posts = await client.studio.gallery.remove(Post.job_id == job_id, Post.owner_id == interaction.user.id)
     left = await take_down(client, posts)
     if job:
