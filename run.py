@@ -45,7 +45,7 @@ def main(arguments: list[str]) -> None:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(f"Impasto needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
     if arguments[:1] == ["test"]:
-        prepare(["phone", "dev"])
+        prepare(["phone", "dev", "ray"])
         os.chdir(ROOT)
         command = [str(PYTHON), "-m", "pytest", *arguments[1:]]
     else:

@@ -7,7 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.engines.local import LocalEngine
+from bot.engines import FixedFleet
+from bot.engines.local import local_engine
 from bot.imaging import Imaging
 from bot.jobs.limits import Limits
 from bot.storage.database import open_database
@@ -84,15 +85,20 @@ async def giving_way(studio: Studio, picture: Job, photo: Photo) -> None:
 
 async def main() -> None:
     photos = [Photo(saved(sample(shape), "JPEG"), min(shape) / max(shape)) for shape in SHAPES]
-    engine, imaging = LocalEngine("auto"), Imaging()
+    engine, imaging = local_engine("auto"), Imaging()
     with tempfile.TemporaryDirectory() as folder:
         async with open_database(Path(folder, "impasto.db")) as database:
             studio = Studio(
-                database, FileStore(Path(folder, "files"), database), [engine], imaging, Limits(30, 1000)
+                database,
+                FileStore(Path(folder, "files"), database),
+                FixedFleet([engine]),
+                imaging,
+                Limits(30, 1000),
+                Path(folder, "paused"),
             )
 
             async def measure() -> None:
-                while not studio.dispatcher.ready_engines:
+                while not studio.dispatcher.ready:
                     await asyncio.sleep(0.1)
                 await giving_way(studio, await forecasts(studio, photos), photos[0])
 

@@ -70,9 +70,12 @@ class Child:
     async def exited(self) -> int:
         return await self._process.wait()
 
-    async def close(self) -> None:
+    def kill(self) -> None:
         with suppress(ProcessLookupError):
             self._process.kill()
+
+    async def close(self) -> None:
+        self.kill()
         self._sending.cancel()
         self._writer.close()
         await self._reader.read()  # The exit is not reported while output lies unread.
@@ -93,7 +96,7 @@ class Child:
 class Parent:
     """Make this before any slow import. `on_message` is called on a thread of its own."""
 
-    def __init__(self, on_message: Callable[[Any], None]) -> None:
+    def __init__(self, on_message: Callable[[Any], object]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C and systemd reach them all; the bot decides.
             signal.signal(number, signal.SIG_IGN)
         start_logging()
@@ -110,7 +113,7 @@ class Parent:
         except OSError:
             os._exit(0)
 
-    def _listen(self, on_message: Callable[[Any], None]) -> None:
+    def _listen(self, on_message: Callable[[Any], object]) -> None:
         try:
             while header := self._reader.read(_LENGTH.size):
                 on_message(pickle.loads(self._reader.read(*_LENGTH.unpack(header))))

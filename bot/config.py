@@ -21,6 +21,12 @@ def _plain_name(name: str) -> str:
     return name.strip().lower().replace("-", "")
 
 
+def _joinable(address: str) -> str:
+    if "://" in address or address == "local":
+        raise ValueError("join this machine to the cluster with `ray start`, and give the head's HOST:PORT")
+    return address
+
+
 class Config(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="IMPASTO_",
@@ -38,6 +44,9 @@ class Config(BaseSettings):
     devices: str = "auto"
     network: Annotated[Network, BeforeValidator(_plain_name)] = Network.VGG16
     weights: HostPath | None = None
+    ray_address: Annotated[str, AfterValidator(_joinable)] | None = None
+    metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    metrics_host: str = "127.0.0.1"
     log_level: Annotated[Literal["debug", "info", "warning"], BeforeValidator(_plain_name)] = "info"
     keep_days: int = Field(default=30, ge=1)
     member_megabytes: int = Field(default=1000, ge=1)

@@ -2,18 +2,33 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 # An interaction's token is part of its URLs, and the bot's is in its headers. Network errors quote both,
 # and discord.py's debug lines quote whole payloads.
 _TOKEN = re.compile(r"""(/(?:webhooks|interactions)/\d+/|token['"]: ?['"])[^/?\s'"]+""")
+_JOB = ContextVar[int | None]("job", default=None)
+
+
+@contextmanager
+def about_job(job_id: int) -> Iterator[None]:
+    """Whatever is logged in here, by any library, carries the job's id."""
+    token = _JOB.set(job_id)
+    try:
+        yield
+    finally:
+        _JOB.reset(token)
 
 
 class RedactingFormatter(logging.Formatter):
     def __init__(self, bot_token: str | None) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        super().__init__("%(asctime)s %(levelname)s %(job)s%(message)s", "%Y-%m-%d %H:%M:%S")
         self._bot_token = bot_token
 
     def format(self, record: logging.LogRecord) -> str:
+        record.job = f"Job {_JOB.get()}: " if _JOB.get() else ""
         line = _TOKEN.sub(r"\1[token]", super().format(record))
         return line.replace(self._bot_token, "[token]") if self._bot_token else line
 

@@ -8,16 +8,16 @@ import threading
 from contextlib import AsyncExitStack, suppress
 
 import aiohttp
-import discord
 from yarl import URL
 
-from bot.chat.client import Client
+from bot.chat.client import Client, ShardedClient
+from bot.chat.connection import NeedsShards, log_in, stay_connected
 from bot.chat.uploads import Uploads
 from bot.config import Config
-from bot.engines.local import LocalEngine
-from bot.errors import StartupError
+from bot.engines.choice import fleet_for
 from bot.imaging import Imaging
 from bot.jobs.limits import Limits
+from bot.monitor import monitoring
 from bot.storage import folder
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
@@ -26,17 +26,25 @@ from bot.waiting import first_of, growing_pauses
 
 log = logging.getLogger(__name__)
 
-REFUSED = (
-    "Discord refused the token. Reset it on the Bot page of the developer portal, and set DISCORD_TOKEN."
-)
-BAD_TOKEN = 4004  # a gateway close code
 TIME_TO_STOP = 9.5  # seconds
-LONGEST_PAUSE = 300.0  # seconds between tries at logging in
+LONGEST_PAUSE = 300.0
 
 
 async def serve(config: Config, token: str) -> None:
+    client_type: type[Client] = Client
+    with folder.claimed(config.data_dir):
+        for pause in growing_pauses(LONGEST_PAUSE):
+            try:
+                await _serve(config, token, client_type)
+                break
+            except NeedsShards:
+                log.info("Discord asks for more shards. Starting again with as many as it advises.")
+                client_type = ShardedClient
+                await asyncio.sleep(pause)
+
+
+async def _serve(config: Config, token: str, client_type: type[Client]) -> None:
     async with AsyncExitStack() as stack:
-        stack.enter_context(folder.claimed(config.data_dir))
         database = await stack.enter_async_context(open_database(config.data_dir / folder.DATABASE))
         imaging = Imaging()
         stack.push_async_callback(imaging.close)
@@ -44,55 +52,27 @@ async def serve(config: Config, token: str) -> None:
         studio = Studio(
             database,
             FileStore(config.data_dir / folder.FILES, database),
-            [LocalEngine(name, config.weights, config.network) for name in config.device_names],
+            fleet_for(config),
             imaging,
             Limits(config.keep_days, config.member_megabytes),
+            config.data_dir / folder.PAUSED,
         )
         await studio.servers.load()
         session = await stack.enter_async_context(aiohttp.ClientSession())
         origins = (URL(str(config.discord_api)).origin(), config.avatar_origin)
-        client = Client(config, studio, Uploads(session, imaging, origins))
+        client = client_type(config, studio, Uploads(session, imaging, origins))
         await stack.enter_async_context(client)
+        if config.metrics_port:
+            await stack.enter_async_context(
+                monitoring(config.metrics_host, config.metrics_port, studio, client.is_connected)
+            )
 
         async def run() -> None:
-            await _log_in(client, token)
+            await log_in(client, token)
             log.info("Data is kept in %s.", config.data_dir)
-            await first_of(_stay_connected(client), studio.dispatcher.run(), client.placeholders.keep_clear())
+            await first_of(stay_connected(client), studio.dispatcher.run(), client.placeholders.keep_clear())
 
         await first_of(run(), studio.history.keep_tidy(), _told_to_stop(client))
-
-
-async def _log_in(client: Client, token: str) -> None:
-    """A host's network often comes up after the bot does, so only a refused token is final."""
-    pauses = growing_pauses(LONGEST_PAUSE)
-    while True:
-        try:
-            return await client.login(token)
-        except discord.LoginFailure as error:
-            raise StartupError(REFUSED) from error
-        # The last two are how discord.py trips over a web page, such as a hotel's, in place of JSON.
-        except (aiohttp.ClientError, OSError, discord.HTTPException, TypeError, KeyError) as error:
-            pause = next(pauses)
-            log.warning("Discord cannot be reached. Trying again in %.0f s. %s", pause, error)
-            await client.http.close()
-            client.http.connector = discord.utils.MISSING  # Closing the session closed that too.
-            await asyncio.sleep(pause)
-
-
-async def _stay_connected(client: Client) -> None:
-    pauses = growing_pauses(LONGEST_PAUSE)
-    while not client.is_closed():
-        try:
-            await client.connect()
-        except discord.ConnectionClosed as error:
-            closed = f"Discord closed the connection for good, with code {error.code}."
-            raise StartupError(REFUSED if error.code == BAD_TOKEN else closed) from error
-        except AttributeError:
-            # discord.py reconnects by itself, but trips if the connection that failed was its first.
-            if client.ws is not None:
-                raise
-            log.warning("Discord's gateway cannot be reached. Trying again.")
-            await asyncio.sleep(next(pauses))
 
 
 async def _told_to_stop(client: Client) -> None:

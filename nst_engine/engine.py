@@ -52,7 +52,8 @@ class Engine:
         convolutions = calibrated(kind, load_convolutions(kind, weights))
         keep_freed_memory()
         try:
-            self._backend = Backend(kind, convolutions, chosen)
+            with chosen.current():
+                self._backend = Backend(kind, convolutions, chosen)
             self.paint(
                 SAMPLE_PHOTO, [(DEFAULT_PRESET.path, 1)], Settings(quality=Quality.DRAFT, size=SIZE.low)
             )
@@ -100,7 +101,10 @@ class Engine:
     def run(self, work: Work, watcher: Watcher | None = None, frugal: bool = False) -> Image.Image:
         watcher = watcher or Watcher()
         on_step, size = partial(watcher.step, work.finish_preview), max(stage.size for stage in work.plan)
-        picture = self._backend.run(lambda means: work.make(Easel(means, work.plan, on_step)), size, frugal)
+        with self.device.current():
+            picture = self._backend.run(
+                lambda means: work.make(Easel(means, work.plan, on_step)), size, frugal
+            )
         watcher.report(Progress(1.0))
         return picture
 

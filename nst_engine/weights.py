@@ -72,6 +72,7 @@ def load_convolutions(network: Network, path: Path | None = None) -> Convolution
                 convolutions.append((weight.float(), bias.float()))
     except (OSError, SafetensorError) as error:
         raise SetupError(
-            f"{path} cannot be read as {network.label} in safetensors format: {error}"
+            f"{path} cannot be read as {network.label} in safetensors format ({error}). "
+            "Check --weights or IMPASTO_WEIGHTS."
         ) from error
     return convolutions

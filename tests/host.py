@@ -41,8 +41,8 @@ class Host:
         self.process = None
         self._log = folder / "bot.log"
 
-    async def launch(self, **settings):
-        """Start the bot, pointed at the stand-in."""
+    async def launch(self, *command, **settings):
+        """Start the bot, or another command, pointed at the stand-in."""
         defaults = {
             "DISCORD_TOKEN": self.discord.token,
             "IMPASTO_DATA_DIR": str(self.data),
@@ -54,7 +54,7 @@ class Host:
         with self._log.open("ab") as log:
             self._log_start = log.tell()
             self.process = await asyncio.create_subprocess_exec(
-                *IMPASTO, "serve", cwd=self.folder, env=environment, stdout=log, stderr=log
+                *IMPASTO, *command or ["serve"], cwd=self.folder, env=environment, stdout=log, stderr=log
             )
 
     async def start(self, **settings):

@@ -32,13 +32,21 @@ PERMISSIONS = discord.Permissions(
 )
 
 
+def point_at(config: Config) -> None:
+    """discord.py has no public way to set these, which is why its minor version is pinned."""
+    Route.BASE = str(config.discord_api).rstrip("/")
+    DiscordWebSocket.DEFAULT_GATEWAY = URL(str(config.discord_gateway))
+    discord.Asset.BASE = str(config.avatar_origin)
+    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+
+
+def invite_link(application_id: int) -> str:
+    return discord.utils.oauth_url(application_id, permissions=PERMISSIONS)
+
+
 class Client(discord.Client):
     def __init__(self, config: Config, studio: Studio, uploads: Uploads) -> None:
-        # discord.py has no public way to set these, which is why its minor version is pinned.
-        Route.BASE = str(config.discord_api).rstrip("/")
-        DiscordWebSocket.DEFAULT_GATEWAY = URL(str(config.discord_gateway))
-        discord.Asset.BASE = str(config.avatar_origin)
-        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+        point_at(config)
         super().__init__(
             intents=discord.Intents(guilds=True),
             allowed_mentions=discord.AllowedMentions.none(),
@@ -57,10 +65,12 @@ class Client(discord.Client):
 
     async def setup_hook(self) -> None:
         assert self.application_id
-        invite = discord.utils.oauth_url(self.application_id, permissions=PERMISSIONS)
-        log.info("Logged in as %s. Invite it to a server: %s", self.user, invite)
+        log.info("Logged in as %s. Invite it to a server: %s", self.user, invite_link(self.application_id))
         await self.commands.sync_if_changed(self.config.data_dir / folder.COMMANDS)
         await self.delivery.start()
+
+    def is_connected(self) -> bool:
+        return self.is_ready() and self.ws is not None and self.ws.open
 
     async def close(self) -> None:
         await self.delivery.close()
@@ -73,3 +83,14 @@ class Client(discord.Client):
                     await route(interaction)
             except Exception as error:
                 await report(interaction, error)
+
+
+class ShardedClient(Client, discord.AutoShardedClient):
+    """The same, over several gateway connections."""
+
+    async def setup_hook(self) -> None:
+        self.shard_count, *_ = await self.http.get_bot_gateway()
+        await super().setup_hook()
+
+    def is_connected(self) -> bool:
+        return self.is_ready() and not any(shard.is_closed() for shard in self.shards.values())

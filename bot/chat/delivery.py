@@ -10,9 +10,11 @@ from typing import Any
 
 import discord
 
+from bot import metrics
 from bot.chat.cards import Action, Card
 from bot.chat.editor import THREAD_ARCHIVED, UNKNOWN_MESSAGE, Editor, PictureRefused, Unreachable
 from bot.chat.job_card import deleted_notice, ended_notice, outcome_card, progress_card, refused_card
+from bot.logs import about_job
 from bot.storage.models import ACTIVE, Job, State
 from bot.studio.assembly import Studio
 from bot.waiting import first_of, growing_pauses
@@ -59,7 +61,8 @@ class Delivery:
         """Bring this job's message up to date now, and keep it so."""
         if job_id not in self._followed:
             message = _Followed()
-            self._followed[job_id] = self._spawn(self._follow(job_id, message)), message
+            with about_job(job_id):
+                self._followed[job_id] = self._spawn(self._follow(job_id, message)), message
         _, message = self._followed[job_id]
         message.changed.set()
         if ended:
@@ -90,7 +93,8 @@ class Delivery:
                 pauses = growing_pauses(LONGEST_PAUSE)
             except Exception as error:  # Whatever it was, the picture must not be dropped.
                 pause = next(pauses)
-                log.warning("Job %d's message will be tried again in %.0f s: %r", job_id, pause, error)
+                metrics.DELIVERIES.labels("retried").inc()
+                log.warning("Its message will be tried again in %.0f s: %r", pause, error)
             if pause is None and not message.changed.is_set():
                 del self._followed[job_id]
                 return
@@ -121,6 +125,7 @@ class Delivery:
             with suppress(discord.HTTPException):
                 await self._editor.mention(job, ended_notice(job))
         await self._replies.close(job.reply, delivered)
+        metrics.DELIVERIES.labels("delivered" if delivered else "kept").inc()
         message.card = None
         return None
 
@@ -166,7 +171,7 @@ class Delivery:
                 return await self._show_outcome(job, card, may_reopen=False)
             if awaited and error.code == UNKNOWN_MESSAGE and not job.reply.mentioned:
                 await self._editor.mention(job, deleted_notice(job))
-            log.info("Job %d's message cannot be edited: %s. Its result is kept.", job.id, error)
+            log.info("Its message cannot be edited: %s. Its result is kept.", error)
         return False
 
     async def _keep_showing(self, job: Job) -> None:
@@ -180,7 +185,7 @@ class Delivery:
             except Unreachable:
                 return
             except Exception as error:
-                log.warning("Job %d's message could not be checked: %r", job.id, error)
+                log.warning("Its message could not be checked: %r", error)
 
 
 def shows_progress(message: discord.Message) -> bool:

@@ -101,11 +101,7 @@ def _verdict(job: Job) -> str:
 
 
 def standing(outlook: Outlook) -> str:
-    wait = (
-        "Waiting for the engine to start"
-        if outlook.seconds is None
-        else f"Ready in {duration(outlook.seconds)}"
-    )
+    wait = outlook.stall or f"Ready in {duration(outlook.seconds)}"
     if outlook.place:
         return f"Queued: number {outlook.place} in line. {wait}."
     filled = round(outlook.fraction * BAR_LENGTH)

@@ -24,7 +24,7 @@ from nst_engine.requests import Style
 
 MAX_MEGABYTES = 64
 MAX_BYTES = MAX_MEGABYTES * 2**20
-ALLOWANCE = 24 * 2**20  # bytes of uploads in memory, until they are stored. A larger one goes alone.
+ALLOWANCE = 16 * 2**20  # bytes of uploads in memory, until they are stored. A larger one goes alone.
 LEAST_SHARE = ALLOWANCE // 16
 PAUSES = (0, 0.5, 2)  # seconds before each try
 TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=10)

@@ -3,6 +3,7 @@
 import typer
 
 from bot.cli.backup import backup
+from bot.cli.doctor import doctor
 from bot.cli.enlarge import enlarge
 from bot.cli.methods import dream, inspect, texture
 from bot.cli.paint import paint
@@ -21,3 +22,4 @@ app.command()(texture)
 app.command()(dream)
 app.command()(inspect)
 app.command()(backup)
+app.command()(doctor)

@@ -1,7 +1,7 @@
 """The one interface through which the bot sees an engine."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,10 +12,21 @@ class EngineLost(Exception):
     """The engine died or hung. The job may be fine, and `start` brings up a new engine."""
 
 
+class CutOff(EngineLost):
+    """The way to the engine was lost, which no job can have caused."""
+
+
 @dataclass(frozen=True)
 class Ready:
     device: str
     pace: float  # the seconds that it took for each plain step's worth of a trial picture
+
+
+@dataclass(frozen=True)
+class Order:
+    job_id: int  # for the log
+    request: Request
+    frugal: bool = False  # whether to spare memory, at some cost in time
 
 
 class Engine(Protocol):
@@ -25,20 +36,39 @@ class Engine(Protocol):
         """Load and warm up. Raises `SetupError` or `EngineLost`."""
 
     async def render(
-        self,
-        request: Request,
-        on_progress: Callable[[Progress], None],
-        stop: asyncio.Event,
-        frugal: bool = False,
+        self, order: Order, on_progress: Callable[[Progress], None], stop: asyncio.Event
     ) -> Result:
         """Raises `EngineLost` or an `EngineError`, which is `Cancelled` within a step of `stop` being set.
 
         If another render is under way, that gives way within a step or a tile, and goes on afterwards.
-        The first progress comes as soon as the engine turns to this one. A `frugal` one spares memory.
+        The first progress comes as soon as the engine turns to this one.
         """
 
     async def watch(self) -> None:
         """Wait for an idle engine to die, then raise `EngineLost`."""
 
+    def kill(self) -> None:
+        """End it now, so that whatever waits on it gets `EngineLost`."""
+
     async def close(self) -> None:
-        """Free the device. This is safe to call in any state."""
+        """Free the device, once nothing waits on it. This is safe in any state, and `start` may follow."""
+
+
+class Fleet(Protocol):
+    """Where engines come from."""
+
+    trouble: str | None  # why there are none, in words for a member
+
+    async def run(self, on_change: Callable[[Sequence[Engine]], None]) -> None:
+        """Until cancelled, report all the engines that there should be, whenever that changes."""
+
+
+class FixedFleet:
+    trouble: str | None = None
+
+    def __init__(self, engines: Sequence[Engine]) -> None:
+        self._engines = engines
+
+    async def run(self, on_change: Callable[[Sequence[Engine]], None]) -> None:
+        on_change(self._engines)
+        await asyncio.Future()

@@ -4,6 +4,7 @@ import queue
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ import psutil
 from bot.child import Parent
 from bot.engines import Ready
 from bot.engines.protocol import Render, Stop
+from bot.logs import about_job
 from nst_engine.cost import plain_steps
 from nst_engine.errors import Cancelled, EngineError, SetupError
 from nst_engine.networks import Network
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
     from nst_engine.engine import Engine
 
 HEARTBEAT = 10.0  # seconds
+PROGRESS_INTERVAL = 0.1  # A GPU takes a hundred steps in that time.
+
+Send = Callable[[object], None]
 
 
 class Inbox:
@@ -40,27 +45,30 @@ class Inbox:
         self.messages.put(message)
 
 
-def serve(engine: "Engine", parent: Parent, inbox: Inbox, order: Render) -> None:
+def serve(engine: "Engine", send: Send, inbox: Inbox, render: Render) -> None:
     """A request that comes meanwhile is served from inside this one, whose state so waits in memory."""
-    lent = 0.0
+    ticket, order, lent, sent_at = render.ticket, render.order, 0.0, 0.0
 
     def report(progress: Progress) -> None:
-        nonlocal lent
+        nonlocal lent, sent_at
         while not inbox.messages.empty():
             started = time.perf_counter()
-            serve(engine, parent, inbox, inbox.messages.get())
-            lent += time.perf_counter() - started
-        if order.ticket not in inbox.wanted:
+            serve(engine, send, inbox, inbox.messages.get())
+            lent, sent_at = lent + time.perf_counter() - started, 0.0
+        if ticket not in inbox.wanted:
             raise Cancelled
-        parent.send((order.ticket, progress))
+        if progress.preview or time.monotonic() - sent_at >= PROGRESS_INTERVAL:
+            send((ticket, progress))
+            sent_at = time.monotonic()
 
-    parent.send((order.ticket, Progress(0.0)))
+    send((ticket, Progress(0.0)))
     try:
-        result = engine.render(order.request, report, previews=True, frugal=order.frugal)
-        parent.send((order.ticket, replace(result, seconds=result.seconds - lent)))
+        with about_job(order.job_id):
+            result = engine.render(order.request, report, previews=True, frugal=order.frugal)
+        send((ticket, replace(result, seconds=result.seconds - lent)))
     except EngineError as error:
-        parent.send((order.ticket, error))
-    inbox.wanted.discard(order.ticket)
+        send((ticket, error))
+    inbox.wanted.discard(ticket)
 
 
 def measure(engine: "Engine") -> Ready:
@@ -71,6 +79,29 @@ def measure(engine: "Engine") -> Ready:
     return Ready(str(engine.device), result.seconds / plain_steps(trial, result.height / result.width))
 
 
+def work(inbox: Inbox, send: Send) -> None:
+    """Load as the first message says, then serve for ever. It returns if the engine cannot be loaded."""
+    load = inbox.messages.get()
+
+    # These are slow, so they wait until the link is being watched.
+    from nst_engine.device import share_cores
+    from nst_engine.engine import Engine
+    from nst_engine.weights import default_weights
+
+    share_cores(load.sharing)
+    try:
+        with ThreadPoolExecutor(1) as pool:  # A download may take hours, and has time-outs of its own.
+            fetching = pool.submit(lambda: load.weights or default_weights(Network(load.network)))
+            while wait([fetching], timeout=HEARTBEAT).not_done:
+                send(None)
+        engine = Engine(load.device, fetching.result(), load.network)
+    except SetupError as error:
+        return send(error)
+    send(measure(engine))
+    while True:
+        serve(engine, send, inbox, inbox.messages.get())
+
+
 def main() -> None:
     # The bot, and whatever else the host runs, come first. Threads inherit this, so it precedes them all.
     process = psutil.Process()
@@ -79,24 +110,8 @@ def main() -> None:
     else:
         process.nice(max(process.nice(), 10))
     inbox = Inbox()
-    parent = Parent(inbox.put)
-    load = inbox.messages.get()
-
-    from nst_engine.engine import Engine  # slow, so the pipe is being watched by now
-    from nst_engine.weights import default_weights
-
-    try:
-        with ThreadPoolExecutor(1) as pool:  # A download may take hours, and has time-outs of its own.
-            fetching = pool.submit(lambda: load.weights or default_weights(Network(load.network)))
-            while wait([fetching], timeout=HEARTBEAT).not_done:
-                parent.send(None)
-        engine = Engine(load.device, fetching.result(), load.network)
-    except SetupError as error:
-        parent.send(error)
-        threading.Event().wait()  # until the bot has read that and ends this process
-    parent.send(measure(engine))
-    while True:
-        serve(engine, parent, inbox, inbox.messages.get())
+    work(inbox, Parent(inbox.put).send)
+    threading.Event().wait()  # until the bot has read why, and ends this process
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.jobs.dispatcher import LONGEST_STINT, Dispatcher, gives_way
+from bot.jobs.dispatcher import Dispatcher
 from bot.jobs.queue import Queue
+from bot.jobs.station import LONGEST_STINT, gives_way
 from bot.storage.models import Job, State
 from nst_engine.requests import Encoded
 
@@ -16,9 +17,10 @@ class Outlook:
     """Where a job stands until it ends."""
 
     place: int  # 1 is the next to start, and 0 is running
-    seconds: float | None  # until it is finished; None while no engine is up
+    seconds: float  # until it is finished
     fraction: float = 0.0
     preview: Encoded | None = None
+    stall: str | None = None  # why the line is not moving, in which case `seconds` means nothing
 
 
 class Forecast:
@@ -39,7 +41,7 @@ class Forecast:
     async def line(self) -> list[tuple[Job, Outlook]]:
         """In the order of finishing. Short jobs pass long ones, which have a stint after each."""
         await self._refresh()
-        engines, runs, speed = self._dispatcher.ready_engines, self._dispatcher.runs, self._queue.speed
+        engines, runs, speed = len(self._dispatcher.ready), self._dispatcher.runs, self._queue.speed
         long = {job.id for job in self._active if gives_way(job, runs.get(job.id))}
 
         def order(job: Job) -> tuple[bool, bool, float, int]:
@@ -47,6 +49,7 @@ class Forecast:
             ahead = (job.passes and bool(long)) if queued else job.id not in long
             return not ahead, queued, job.turn, job.id
 
+        stall = self._dispatcher.stall
         free_at, place, stints, line = [0.0] * max(engines, 1), 0, 0.0, []
         for job in sorted(self._active, key=order):
             run, queued = runs.get(job.id), job.state is State.QUEUED
@@ -57,7 +60,7 @@ class Forecast:
                 finish += stints
                 stints += min(job.cost, LONGEST_STINT) * speed.pace / len(free_at)
             place += queued
-            line.append((job, Outlook(place * queued, finish if engines else None, fraction, preview)))
+            line.append((job, Outlook(place * queued, finish, fraction, preview, stall)))
         return line
 
     def _on_change(self, _: Job) -> None:

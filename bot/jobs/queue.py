@@ -11,9 +11,10 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from sqlalchemy import ColumnElement, ColumnExpressionArgument, Select, delete, func, select, update
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.ext.asyncio import AsyncSession, async_object_session
 from sqlalchemy.orm import joinedload, selectinload
 
+from bot import metrics
 from bot.jobs.kinds import pack, unpack
 from bot.jobs.limits import Limits, charge, check_budget, check_line
 from bot.jobs.speed import Speed
@@ -100,15 +101,17 @@ class Queue:
     async def finish(self, job_id: int, outputs: Mapping[str, Encoded], seconds: float) -> None:
         """Like `fail` and `requeue`, this does nothing to a job that was cancelled meanwhile."""
         async with self._changing(Job.id == job_id, Job.state == State.RUNNING) as job:
-            if job:
+            if job and (session := async_object_session(job)):
+                await charge(session, job, seconds)
                 for name, file in outputs.items():
                     job.files.append(await self._files.put(JobFile(name=name, is_output=True), file))
                 job.state, job.seconds = State.DONE, seconds
         if job:
             self.speed.finished(job, seconds)
+            metrics.RENDERS.labels(job.kind).observe(seconds)
 
     async def charge(self, job: Job, seconds: float) -> None:
-        """Count the engine's time towards the owner's daily budget."""
+        """Count the time of a job that did not finish towards its owner's daily budget."""
         async with self._database.write() as session:
             await charge(session, job, seconds)
 
@@ -163,6 +166,10 @@ class Queue:
             self._announce(job)
 
     def _announce(self, job: Job) -> None:
+        if job.state is State.RUNNING:
+            metrics.WAITS.observe(time.time() - job.created_at)
+        elif job.state not in ACTIVE:
+            metrics.JOBS.labels(job.state).inc()
         for listener in self._listeners:
             listener(job)
 

@@ -51,9 +51,12 @@ class FileStore:
         self._unfinished.mkdir(parents=True, exist_ok=True)
         self._recent: set[str] = set()
 
+    def has_room(self) -> bool:
+        return shutil.disk_usage(self._folder).free >= RESERVE
+
     def check_room(self) -> None:
-        if (free := shutil.disk_usage(self._folder).free) < RESERVE:
-            log.error("The data folder's disk has only %d MB free, so new work is refused.", free >> 20)
+        if not self.has_room():
+            log.error("The data folder's disk has under %d MB free, so new work is refused.", RESERVE >> 20)
             raise DiskFull
 
     @contextmanager

@@ -12,12 +12,13 @@ from bot.errors import StartupError
 
 log = logging.getLogger(__name__)
 
-DATABASE, FILES, LOCK, COMMANDS, PLACEHOLDERS = NAMES = (
+DATABASE, FILES, LOCK, COMMANDS, PLACEHOLDERS, PAUSED = NAMES = (
     "impasto.db",
     "files",
     "impasto.lock",
     "commands.sha256",
     "thinking",
+    "paused",
 )
 OTHERS = 0o077
 
@@ -39,6 +40,16 @@ def claimed(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_claimed(folder: Path) -> bool:
+    try:
+        if (folder / LOCK).exists():
+            with filelock.FileLock(folder / LOCK, timeout=0):
+                pass
+    except OSError:  # which `Timeout` is
+        return True
+    return False
 
 
 def _keep_others_out(folder: Path) -> None:

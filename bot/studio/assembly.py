@@ -1,8 +1,8 @@
 """The parts of a running studio, put together."""
 
-from collections.abc import Sequence
+from pathlib import Path
 
-from bot.engines import Engine
+from bot.engines import Fleet
 from bot.imaging import Imaging
 from bot.jobs.dispatcher import Dispatcher
 from bot.jobs.forecast import Forecast
@@ -25,16 +25,17 @@ class Studio:
         self,
         database: Database,
         files: FileStore,
-        engines: Sequence[Engine],
+        fleet: Fleet,
         imaging: Imaging,
         limits: Limits,
+        pause_file: Path,
     ) -> None:
         self.files = files
         self.imaging = imaging
         self.limits = limits
         self.queue = Queue(database, files, limits)
         self.replies = Replies(database)
-        self.dispatcher = Dispatcher(self.queue, engines)
+        self.dispatcher = Dispatcher(self.queue, fleet, pause_file)
         self.forecast = Forecast(self.queue, self.dispatcher)
         self.servers = Servers(database)
         self.catalog = Catalog(database, files)

@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from bot.engines import FixedFleet
 from bot.imaging import Imaging
 from bot.jobs.kinds import Kind
 from bot.jobs.limits import Limits
@@ -29,8 +30,8 @@ def files(tmp_path, database):
 
 
 @pytest.fixture
-async def studio(database, files):
-    studio = Studio(database, files, [], Imaging(), LIMITS)
+async def studio(database, files, tmp_path):
+    studio = Studio(database, files, FixedFleet([]), Imaging(), LIMITS, tmp_path / "paused")
     yield studio
     await studio.imaging.close()
 

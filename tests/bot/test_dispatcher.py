@@ -1,33 +1,30 @@
 """The dispatcher and its forecast, with a real engine process."""
 
 import asyncio
-import errno
 import shutil
 
 import psutil
 import pytest
 
-from bot.engines import EngineLost
-from bot.engines.local import LocalEngine
-from bot.jobs.dispatcher import Dispatcher, Run
-from bot.jobs.forecast import Forecast
+from bot.engines import FixedFleet, Ready
+from bot.engines.local import local_engine
+from bot.jobs.dispatcher import Dispatcher
 from bot.storage.models import ACTIVE, State
-from nst_engine import Cancelled, Settings, Style, StylizeRequest
-from tests.bot.conftest import PICTURE, submit
+from tests.bot.conftest import submit
 from tests.bot.test_queue import OUTPUTS
 from tests.host import eventually
 
 
 @pytest.fixture
 async def engine(weights):
-    engine = LocalEngine("cpu", weights)
+    engine = local_engine("cpu", weights)
     yield engine
     await engine.close()
 
 
 @pytest.fixture
-async def dispatching(queue, engine):
-    dispatcher = Dispatcher(queue, [engine])
+async def dispatching(queue, engine, tmp_path):
+    dispatcher = Dispatcher(queue, FixedFleet([engine]), tmp_path / "paused")
     task = asyncio.create_task(dispatcher.run())
     yield dispatcher
     task.cancel()
@@ -53,19 +50,6 @@ async def test_a_job_that_cannot_be_painted_fails_with_its_reason_and_the_next_g
 
     assert "The photo is not an image" in (await outcome(queue, junk)).error
     assert (await outcome(queue, good)).state is State.DONE
-
-
-async def test_a_painted_picture_waits_out_a_full_disk(queue, files, monkeypatch, caplog, dispatching):
-    job_id = await submit(queue)
-
-    def full(_):
-        monkeypatch.undo()
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(files, "_write", full)
-
-    assert (await outcome(queue, job_id)).outputs
-    assert "No space left" in caplog.text
 
 
 @pytest.fixture
@@ -97,43 +81,23 @@ async def test_a_job_that_kills_its_engine_twice_fails_alone_even_if_another_gav
         assert (await queue.get(short)).crashes == crashes
         (process,) = (p for p in psutil.Process().children() if "bot.engines.worker" in p.cmdline())
         process.kill()
-        await eventually(lambda: not dispatching.ready_engines)
+        await eventually(lambda: not dispatching.ready)
 
     jobs = [await outcome(queue, each) for each in (short, midway)]
     assert [(job.state, job.crashes) for job in jobs] == [(State.FAILED, 2), (State.DONE, 0)]
 
 
-async def test_an_engine_stops_within_a_step_and_is_given_up_on_if_it_hangs(engine, monkeypatch):
-    request = StylizeRequest(PICTURE, (Style(PICTURE),), Settings(quality="best", size=512))
-    stop, late = asyncio.Event(), []
-
-    def stop_early(progress):
-        if progress.fraction > 0.06:  # by when a step is long beside the trip through the pipe
-            late.append(progress)
-            stop.set()
-
-    await engine.start()
-    with pytest.raises(Cancelled):
-        await engine.render(request, stop_early, stop)
-    assert 1 <= len(late) <= 3
-
-    (process,) = (p for p in psutil.Process().children() if "bot.engines.worker" in p.cmdline())
-    process.suspend()
-    monkeypatch.setattr("bot.engines.local.STEP_PATIENCE", 0.2)
-    with pytest.raises(EngineLost, match="silent"):
-        await engine.render(request, stop_early, asyncio.Event())
-    assert not process.is_running()
-
-
-@pytest.mark.parametrize(("engines", "waits"), [(0, [None] * 3), (1, [25, 125, 225]), (2, [25, 100, 125])])
-async def test_waits_follow_from_measured_times_and_the_jobs_ahead(queue, engines, waits):
-    dispatcher = Dispatcher(queue, [])
-    forecast = Forecast(queue, dispatcher)
+@pytest.mark.parametrize(("engines", "waits"), [(1, [25, 125, 225]), (2, [25, 100, 125])])
+async def test_waits_follow_from_measured_times_and_the_jobs_ahead(
+    studio, queue, monkeypatch, engines, waits
+):
+    dispatcher, forecast = studio.dispatcher, studio.forecast
     timed, *ids = [await submit(queue) for _ in range(4)]
     await queue.claim()
     await queue.finish(timed, OUTPUTS, seconds=100)
-    dispatcher.runs[(await queue.claim()).id] = Run(fraction=0.75)
-    dispatcher.ready_engines = engines
+    dispatcher.runs[(await queue.claim()).id].fraction = 0.75
+    assert "Waiting" in (await forecast.outlook(ids[0])).stall
+    monkeypatch.setattr(Dispatcher, "ready", [Ready("test", 1)] * engines)
 
     outlooks = [await forecast.outlook(job_id) for job_id in ids]
 

@@ -56,7 +56,14 @@ class LifeCycle(RuleBasedStateMachine):
     def restart(self):
         self.run(self.stack.aclose())
         self.database = self.run(self.stack.enter_async_context(open_database(self.folder / "impasto.db")))
-        self.studio = Studio(self.database, FileStore(self.folder / "files", self.database), [], None, LIMITS)
+        self.studio = Studio(
+            self.database,
+            FileStore(self.folder / "files", self.database),
+            None,
+            None,
+            LIMITS,
+            self.folder / "paused",
+        )
         self.queue = self.studio.queue
         self.run(self.queue.recover())
         for job_id in self.states:

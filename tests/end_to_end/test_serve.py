@@ -1,7 +1,11 @@
+import re
 import shutil
 
-from tests.end_to_end.steps import finished, quick_job, says
-from tests.host import Host
+import aiohttp
+import psutil
+
+from tests.end_to_end.steps import answer, finished, picture, quick_job, refusal, says
+from tests.host import Host, eventually
 
 
 async def test_without_a_token_it_gives_the_steps(host):
@@ -54,11 +58,80 @@ async def test_jobs_wait_until_the_weights_can_be_had(host, weights):
     local.unlink()  # half a gigabyte, which pytest would keep
 
 
-async def test_two_devices_paint_two_jobs_at_once(host):
-    await host.start(IMPASTO_DEVICES="cpu, cpu")
+async def test_two_engines_paint_at_once_report_their_figures_and_stop_for_a_pause(host, unused_tcp_port):
+    discord, settings = (
+        host.discord,
+        {"IMPASTO_DEVICES": "cpu, cpu", "IMPASTO_METRICS_PORT": str(unused_tcp_port)},
+    )
+    owner, alice = discord.user("owner", dm=True), discord.user("alice", manage_guild=True)
+
+    async def get(path):
+        async with aiohttp.request("GET", f"http://127.0.0.1:{unused_tcp_port}/{path}") as response:
+            return response.status, await response.text()
+
+    await host.start(**settings)
+    assert (await get("healthz"))[0] == 503
     await host.logs("The engine is ready", times=2)
+    await picture(alice)
+    messages = [await (await quick_job(alice, quality="best")).until(says("Painting")) for _ in range(2)]
 
-    for name in ("alice", "bob"):
-        await (await quick_job(host.discord.user(name), quality="best")).until(says("Painting"))
+    (health, _), (_, text) = await get("healthz"), await get("metrics")
+    listening = [
+        each.laddr.ip
+        for each in psutil.Process(host.process.pid).net_connections()
+        if each.status == "LISTEN"
+    ]
+    assert (health, listening) == (200, ["127.0.0.1"])
+    assert set(text.splitlines()) >= {
+        'impasto_queue_depth{state="running"} 2.0',
+        'impasto_render_seconds_count{kind="stylize"} 1.0',
+        'impasto_deliveries_total{outcome="delivered"} 1.0',
+        "impasto_wait_seconds_count 3.0",
+    }
+    assert "Job 1: It took" in host.log
 
-    assert host.query("SELECT state FROM jobs") == [("running",), ("running",)]
+    assert "Only the person who runs" in await refusal(await alice.slash("host pause"))
+    await owner.slash("host pause")
+    for message in messages:
+        await message.until(says("paused"))
+    await eventually(lambda: not host.children("engines"))
+    assert host.query("SELECT state, crashes FROM jobs WHERE id > 1") == [("queued", 0)] * 2
+
+    await host.kill()
+    await host.start()
+    assert "paused" in (await answer(owner, "host status")).text
+    assert not host.children("engines")
+    await owner.slash("host resume")
+    await messages[0].until(says("Painting ▱"))
+
+
+async def test_it_shards_when_discord_asks(host):
+    host.discord.gateway.shards = 2
+    host.discord.guild_id &= ~(1 << 22)  # on the first shard, since the next waits five seconds
+
+    await host.start(IMPASTO_WEIGHTS="missing")
+
+    assert "more shards" in host.log
+    assert "nothing in line" in (await answer(host.discord.user("alice"), "queue")).text
+
+
+async def test_the_doctor_passes_a_sound_host_and_times_it(host):
+    await host.launch("doctor", "--quick")
+
+    assert await host.process.wait() == 0
+    assert f"client_id={host.discord.application_id}" in host.log
+    assert re.search(r"draft takes \d+\.\d s at \d+ px", host.log)
+    assert not host.data.exists()
+
+
+async def test_the_doctor_says_how_to_mend_each_fault(host):
+    host.data.mkdir()
+    (host.data / "impasto.db").write_text("precious" * 100)
+
+    await host.launch("doctor", DISCORD_TOKEN="wrong", IMPASTO_WEIGHTS="missing")
+
+    assert await host.process.wait() == 1
+    token, database, engine = (line for line in host.log.splitlines() if line.startswith("FAILED"))
+    assert "Reset it" in token
+    assert "restore a backup" in database
+    assert "IMPASTO_WEIGHTS" in engine

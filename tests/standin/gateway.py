@@ -26,6 +26,7 @@ class Gateway:
         self.heartbeat_interval = 41.25  # seconds
         self.heartbeats = []
         self.resumes = 0
+        self.shards = 1  # how many it demands
 
     @property
     def connected(self):
@@ -77,8 +78,12 @@ class Gateway:
     async def _identify(self, socket, data):
         discord = self._discord
         discord.logins += 1
+        shard, count = data.get("shard", (0, 1))
+        has_server = (discord.guild_id >> 22) % count == shard
         if data["token"] != discord.token:
             await socket.close(code=4004, message=b"Authentication failed.")
+        elif count < self.shards:
+            await socket.close(code=4011, message=b"Sharding required.")
         elif data["intents"] & PRIVILEGED:
             await socket.close(code=4014, message=b"Disallowed intent(s).")
         else:
@@ -86,14 +91,16 @@ class Gateway:
             ready = {
                 "v": 10,
                 "user": discord.bot,
-                "guilds": [{"id": str(discord.guild_id), "unavailable": True}],
+                "guilds": [{"id": str(discord.guild_id), "unavailable": True}] * has_server,
+                "shard": [shard, count],
                 "session_id": self._session,
                 "resume_gateway_url": discord.gateway_url,
                 "application": {"id": str(discord.application_id), "flags": 0},
             }
             await self._send(socket, "READY", ready)
-            await self._send(socket, "GUILD_CREATE", payloads.guild(discord))
-            self._socket = socket
+            if has_server:
+                await self._send(socket, "GUILD_CREATE", payloads.guild(discord))
+                self._socket = socket
             discord.changed.notify()
 
     async def _send(self, socket, event, data):

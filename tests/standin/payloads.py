@@ -38,6 +38,11 @@ def application(discord):
     }
 
 
+def gateway(discord):
+    limit = {"total": 1000, "remaining": 999, "reset_after": 0, "max_concurrency": 1}
+    return {"url": discord.gateway_url, "shards": discord.gateway.shards, "session_start_limit": limit}
+
+
 def channel(discord, place):
     if place.recipient:
         return {"id": str(place.id), "type": 1, "recipients": [place.recipient]}

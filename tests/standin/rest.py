@@ -21,6 +21,7 @@ class Rest:
         return [
             ("GET", "/users/@me", None, lambda _: discord.bot),
             ("GET", "/oauth2/applications/@me", None, lambda _: payloads.application(discord)),
+            ("GET", "/gateway/bot", None, lambda _: payloads.gateway(discord)),
             ("POST", "/users/@me/channels", None, self.open_dm),
             ("GET", commands, None, lambda _: discord.commands),
             ("PUT", commands, None, self.sync),

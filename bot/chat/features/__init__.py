@@ -8,6 +8,7 @@ from bot.chat.features import (
     gallery,
     help,
     history,
+    host,
     menus,
     methods,
     mydata,
@@ -35,5 +36,6 @@ COMMANDS: list[app_commands.Command[Any, ..., Any] | app_commands.Group | app_co
     history.queue,
     mydata.group,
     setup.setup,
+    host.group,
     help.help_command,
 ]

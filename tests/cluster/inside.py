@@ -1,0 +1,56 @@
+"""Tests of a real Ray cluster. `test_cluster.py` runs them, in a namespace."""
+
+import asyncio
+
+import pytest
+
+from bot.engines.cluster import RayFleet
+from tests.cluster.sealed import ADDRESS, is_inside, ray_cluster
+from tests.contract import Contract
+from tests.end_to_end.steps import finished, previewing, quick_job, says
+from tests.host import eventually, hosting
+
+pytestmark = pytest.mark.skipif(not is_inside(), reason="Ray is started only in a network namespace")
+
+
+@pytest.fixture(scope="module")
+async def cluster():
+    """A head that paints nothing, and one worker."""
+    async with ray_cluster() as cluster:
+        cluster.head = await cluster.add_node("--num-cpus=0")
+        cluster.first = await cluster.add_node("--num-cpus=1")
+        yield cluster
+
+
+class TestRayEngine(Contract):
+    @pytest.fixture
+    async def engine(self, cluster):
+        reports = []
+        running = asyncio.create_task(RayFleet(ADDRESS, "vgg16").run(reports.append))
+        (engine,) = (await eventually(lambda: reports))[0]
+        await engine.start()
+        yield engine
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)
+
+
+async def test_a_job_outlives_its_node_and_waits_out_its_cluster(cluster, tmp_path):
+    async with hosting(tmp_path) as host:
+        alice, bob = host.discord.user("alice"), host.discord.user("bob")
+        await host.start(IMPASTO_RAY_ADDRESS=ADDRESS)
+        await host.logs("The engine is ready")
+        await cluster.add_node("--num-cpus=1")  # It joins a bot that is running.
+        assert not host.children("engines.worker")
+        for process in cluster.first.children(recursive=True):
+            assert host.discord.token not in str(process.environ())
+
+        message = await (await quick_job(alice, quality="best")).until(previewing)
+        await cluster.kill(cluster.first)
+        await message.until(finished, timeout=120)
+
+        assert host.query("SELECT state, crashes FROM jobs") == [("done", 1)]
+        assert (alice.sees(), sum(map(finished, message.history))) == ([message], 1)
+
+        await cluster.kill(cluster.head)
+        await (await quick_job(bob)).until(says("cluster that paints cannot be reached"))
+        assert host.discord.logins == 1

@@ -1,0 +1,84 @@
+"""What any engine must do. A suite for one kind subclasses this, with an `engine` that has been started."""
+
+import asyncio
+
+import pytest
+
+from bot.engines import EngineLost, Order
+from nst_engine import Cancelled, ImageError, Settings, Style, StylizeRequest
+from tests.bot.conftest import PICTURE
+from tests.host import eventually
+from tests.pictures import opened
+
+
+def order(photo=PICTURE, **settings):
+    return Order(
+        1, StylizeRequest(photo, (Style(PICTURE),), Settings(**{"quality": "draft", "size": 64} | settings))
+    )
+
+
+def start(engine, order):
+    reports, stop = [], asyncio.Event()
+    return asyncio.create_task(engine.render(order, reports.append, stop)), reports, stop
+
+
+async def render(engine, order):
+    return await start(engine, order)[0]
+
+
+class Contract:
+    async def test_it_keeps_every_promise_of_the_interface(self, engine, subtests, monkeypatch):
+        """In one test, since an engine takes seconds to start."""
+        for promise in (streams, refuses, stops, gives_way, is_given_up_on_and_starts_again):
+            with subtests.test(promise.__name__):
+                await promise(engine, monkeypatch)
+
+
+async def streams(engine, _):
+    rendering, reports, _ = start(engine, order(size=128))
+    await eventually(lambda: any(report.preview for report in reports))
+    assert not rendering.done()
+    result = await rendering
+
+    fractions = [report.fraction for report in reports]
+    assert (fractions[0], fractions) == (0, sorted(fractions))
+    assert opened(result.picture.data).size == (result.width, result.height) == (128, 85)
+
+
+async def refuses(engine, _):
+    with pytest.raises(ImageError, match="The photo is not an image"):
+        await render(engine, order(b"junk"))
+
+
+async def stops(engine, _):
+    rendering, reports, stop = start(engine, order(quality="best", size=512))
+    await eventually(lambda: reports and reports[-1].fraction)
+    stop.set()
+    with pytest.raises(Cancelled):
+        await rendering
+    assert reports[-1].fraction < 0.05
+
+
+async def gives_way(engine, _):
+    long, reports, _ = start(engine, order(quality="standard"))
+    await eventually(lambda: reports and reports[-1].fraction)
+
+    await render(engine, order(seed=1))
+
+    assert not long.done()
+    assert (await long).picture == (await render(engine, order(quality="standard"))).picture
+
+
+async def is_given_up_on_and_starts_again(engine, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(EngineLost, match="silent"):
+        patch.setattr("bot.engines.linked.STEP_PATIENCE", 0.02)
+        await render(engine, order(quality="best", size=512))
+    await engine.close()
+
+    await engine.start()
+    rendering, reports, _ = start(engine, order(quality="best", size=512))
+    await eventually(lambda: reports)
+    engine.kill()
+    for waiting in (rendering, engine.watch()):
+        with pytest.raises(EngineLost):
+            await waiting
