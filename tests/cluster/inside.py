@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from bot.engines.cluster import RayFleet
-from tests.cluster.sealed import ADDRESS, is_inside, ray_cluster
+from tests.cluster.sealed import ADDRESS, cut_power, family, is_inside, ray_cluster
 from tests.contract import Contract
 from tests.end_to_end.steps import finished, previewing, quick_job, says
 from tests.host import eventually, hosting
@@ -14,11 +14,11 @@ pytestmark = pytest.mark.skipif(not is_inside(), reason="Ray is started only in 
 
 
 @pytest.fixture(scope="module")
-async def cluster():
+def cluster():
     """A head that paints nothing, and one worker."""
-    async with ray_cluster() as cluster:
-        cluster.head = await cluster.add_node("--num-cpus=0")
-        cluster.first = await cluster.add_node("--num-cpus=1")
+    with ray_cluster() as cluster:
+        cluster.head = cluster.add_node(cpus=0)
+        cluster.first = cluster.add_node(cpus=1)
         yield cluster
 
 
@@ -39,18 +39,18 @@ async def test_a_job_outlives_its_node_and_waits_out_its_cluster(cluster, tmp_pa
         alice, bob = host.discord.user("alice"), host.discord.user("bob")
         await host.start(IMPASTO_RAY_ADDRESS=ADDRESS)
         await host.logs("The engine is ready")
-        await cluster.add_node("--num-cpus=1")  # It joins a bot that is running.
+        cluster.add_node(cpus=1)  # It joins a bot that is running.
         assert not host.children("engines.worker")
-        for process in cluster.first.children(recursive=True):
+        for process in family(cluster.first):
             assert host.discord.token not in str(process.environ())
 
         message = await (await quick_job(alice, quality="best")).until(previewing)
-        await cluster.kill(cluster.first)
+        cut_power(cluster.first)
         await message.until(finished, timeout=120)
 
         assert host.query("SELECT state, crashes FROM jobs") == [("done", 1)]
         assert (alice.sees(), sum(map(finished, message.history))) == ([message], 1)
 
-        await cluster.kill(cluster.head)
+        cut_power(cluster.head)
         await (await quick_job(bob)).until(says("cluster that paints cannot be reached"))
         assert host.discord.logins == 1

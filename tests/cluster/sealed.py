@@ -4,7 +4,6 @@ Ray contacts cloud-metadata addresses and a statistics host as it starts, whatev
 here starts it anywhere else.
 """
 
-import asyncio
 import fcntl
 import os
 import secrets
@@ -14,7 +13,7 @@ import struct
 import subprocess
 import sys
 import tempfile
-from contextlib import asynccontextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -44,38 +43,38 @@ def is_inside():
 
 
 class Cluster:
+    """Through Ray's own helper, since `ray start` will not join a second node that is held to loopback."""
+
     def __init__(self):
-        self._nodes = []
+        from ray import cluster_utils  # It reads the environment as it loads.
 
-    async def add_node(self, *flags):
-        """Returns its main process, once it has joined."""
-        head = not any(node.returncode is None for node in self._nodes)
-        role = ["--head", f"--port={PORT}", "--include-dashboard=false", "--disable-usage-stats"]
-        role = [*role, f"--temp-dir={os.environ['HOME']}"] if head else [f"--address={ADDRESS}"]
-        fixed = ["--block", '--resources={"TPU": 0}', "--num-gpus=0", f"--object-store-memory={2**27}"]
-        node = await asyncio.create_subprocess_exec(
-            sys.executable, "-u", "-m", "ray.scripts.scripts", "start", *role, *fixed, *flags,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-        )  # fmt: skip
-        self._nodes.append(node)
-        await asyncio.wait_for(node.stdout.readuntil(b"Ray runtime started"), 120)
-        return psutil.Process(node.pid)
+        self._ray = cluster_utils.Cluster()
 
-    async def kill(self, node):
-        """As a power cut would."""
-        for process in [*node.children(recursive=True), node]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        await next(each for each in self._nodes if each.pid == node.pid).wait()
-
-    async def close(self):
-        for node in [node for node in self._nodes if node.returncode is None]:
-            await self.kill(psutil.Process(node.pid))
+    def add_node(self, cpus):
+        """The first is the head. Returns the node's processes."""
+        head = {"gcs_server_port": PORT, "include_dashboard": False}
+        node = self._ray.add_node(
+            num_cpus=cpus,
+            resources={"TPU": 0},
+            object_store_memory=2**27,
+            **{} if self._ray.head_node else head,
+        )
+        return [psutil.Process(info.process.pid) for infos in node.all_processes.values() for info in infos]
 
 
-@asynccontextmanager
-async def ray_cluster():
-    """It has no nodes yet. This process's environment becomes one that can join it."""
+def family(processes):
+    return [*(child for process in processes for child in process.children(recursive=True)), *processes]
+
+
+def cut_power(node):
+    for process in family(node):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+@contextmanager
+def ray_cluster():
+    """It has no nodes yet. This process's environment becomes one that can join it, and its end ends them."""
     assert is_inside()
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SET_FLAGS, struct.pack("16sH22x", b"lo", UP))
@@ -84,6 +83,7 @@ async def ray_cluster():
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         os.environ.update(
             HOME=home,
+            RAY_TMPDIR=home,
             HF_HOME=HF_HOME,
             HF_HUB_OFFLINE="1",
             RAY_USAGE_STATS_ENABLED="0",
@@ -91,8 +91,4 @@ async def ray_cluster():
             RAY_AUTH_MODE="token",
             RAY_AUTH_TOKEN=secrets.token_hex(32),
         )
-        cluster = Cluster()
-        try:
-            yield cluster
-        finally:
-            await cluster.close()
+        yield Cluster()

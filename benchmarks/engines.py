@@ -1,0 +1,179 @@
+"""What more engines give, and what Ray costs: `python -m benchmarks.engines`."""
+
+import asyncio
+import itertools
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.bot import phone_photo
+from bot.engines import Engine, FixedFleet, Order, Ready
+from bot.engines.cluster import RayFleet
+from bot.engines.local import local_engine
+from bot.imaging import Imaging
+from bot.jobs.limits import MAX_ACTIVE, Limits
+from bot.storage.database import open_database
+from bot.storage.files import FileStore
+from bot.studio.assembly import Studio
+from nst_engine import Progress, Quality, Result, Settings, Style, StylizeRequest
+from nst_engine.requests import Encoded
+from tests.bot.conftest import PICTURE, submit
+from tests.cluster.sealed import ADDRESS, can_seal, is_inside, ray_cluster, sealed
+from tests.host import eventually
+
+RESULT_BYTES = 500_000  # a PNG of 512 px
+
+
+class Part(StrEnum):
+    CORES = "cores"
+    RAY = "ray"
+    DISPATCH = "dispatch"
+
+
+class Simulated:
+    """An engine that takes a second for anything."""
+
+    def __init__(self) -> None:
+        self.spans: list[tuple[float, float]] = []
+
+    async def start(self) -> Ready:
+        return Ready("simulated", 1)
+
+    async def render(
+        self, order: Order, on_progress: Callable[[Progress], None], stop: asyncio.Event
+    ) -> Result:
+        started = time.monotonic()
+        self.spans.append((started, started + 1))
+        on_progress(Progress(0))
+        picture, thumbnail = (Encoded(os.urandom(size), "png") for size in (RESULT_BYTES, 20_000))
+        await asyncio.sleep(started + 1 - time.monotonic())
+        return Result(picture, 512, 384, 1, {"thumbnail": thumbnail})
+
+    async def watch(self) -> None:
+        await asyncio.Future()
+
+    def kill(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+
+@asynccontextmanager
+async def dispatching(engines: Sequence[Engine]) -> AsyncIterator[Studio]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        async with open_database(folder / "impasto.db") as database:
+            files = FileStore(folder / "files", database)
+            studio = Studio(
+                database, files, FixedFleet(engines), Imaging(), Limits(30, 1000), folder / "paused"
+            )
+            running = asyncio.create_task(studio.dispatcher.run())
+            await eventually(lambda: len(studio.dispatcher.ready) == len(engines))
+            try:
+                yield studio
+            finally:
+                running.cancel()
+                await asyncio.gather(running, return_exceptions=True)
+
+
+async def jobs_a_minute(count: int, jobs: int) -> float:
+    async with dispatching(
+        [local_engine("cpu", sharing=os.cpu_count() or 1) for _ in range(count)]
+    ) as studio:
+        started = time.monotonic()
+        for owner in range(jobs):
+            await submit(studio.queue, owner, size=256)
+        while await studio.queue.active():
+            await asyncio.sleep(0.1)
+        return 60 * jobs / (time.monotonic() - started)
+
+
+async def cores() -> None:
+    """One, two, two, one: a shared machine's speed drifts."""
+    rates = [await jobs_a_minute(count, 8 * count) for count in (1, 2, 2, 1)]
+    one, two = (rates[0] + rates[3]) / 2, (rates[1] + rates[2]) / 2
+    print(f"One one-core engine does {one:.1f} drafts a minute, and two do {two:.1f}: {two / one:.2f} times.")
+
+
+async def overhead(engine: Engine, photo: bytes) -> float:
+    """The median milliseconds of a render that the engine did not spend on it."""
+    request, extra = StylizeRequest(photo, (Style(PICTURE),), Settings(quality=Quality.DRAFT, size=128)), []
+    for _ in range(9):
+        started = time.perf_counter()
+        result = await engine.render(Order(1, request), lambda _: None, asyncio.Event())
+        extra.append(time.perf_counter() - started - result.seconds)
+    return 1000 * statistics.median(extra)
+
+
+async def ray() -> None:
+    if not is_inside():
+        if can_seal():
+            subprocess.run(sealed("-m", "benchmarks.engines", "--part", Part.RAY), check=True)
+        else:
+            print("Ray is left out, since no network namespace can be made here.")
+        return
+    with ray_cluster() as cluster:
+        for cpus in (0, 1):
+            cluster.add_node(cpus)
+        reports, photo = asyncio.Queue[Sequence[Engine]](), phone_photo().data
+        running = asyncio.create_task(RayFleet(ADDRESS, "vgg16").run(reports.put_nowait))
+        for name, engine in (
+            ("A local engine", local_engine("cpu")),
+            ("A Ray engine", (await reports.get())[0]),
+        ):
+            await engine.start()
+            small, large = [await overhead(engine, each) for each in (PICTURE, photo)]
+            print(
+                f"{name} adds {small:.0f} ms to a job, or {large:.0f} ms with a {len(photo) / 1e6:.1f} MB photo."
+            )
+            await engine.close()
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)
+
+
+async def dispatch(count: int = 64, seconds: float = 20) -> None:
+    """New jobs are stored all the while, each with a photo of its own, as fast as room comes free."""
+    engines, owners = [Simulated() for _ in range(count)], itertools.count()
+    async with dispatching(engines) as studio:
+        room = asyncio.Semaphore(MAX_ACTIVE - 1)
+        studio.queue.listen(lambda job: room.release() if job.finished_at else None)
+
+        async def keep_asking() -> None:
+            while True:
+                await room.acquire()
+                await submit(studio.queue, next(owners), os.urandom(RESULT_BYTES))
+
+        members = [asyncio.create_task(keep_asking()) for _ in range(8)]
+        await asyncio.sleep(5)
+        start, used = time.monotonic(), time.process_time()
+        await asyncio.sleep(seconds)
+        end, used = time.monotonic(), time.process_time() - used
+        for member in members:
+            member.cancel()
+        await asyncio.gather(*members, return_exceptions=True)
+    busy = sum(
+        max(0, min(stop, end) - max(begin, start)) for engine in engines for begin, stop in engine.spans
+    )
+    print(
+        f"{count} engines were {busy / count / (end - start):.1%} busy, at {busy / (end - start):.1f} jobs a second."
+    )
+    print(f"The bot's process used {used / (end - start):.0%} of a core.")
+
+
+def main(part: Annotated[list[Part] | None, typer.Option(help="Only these")] = None) -> None:
+    for each in part or Part:
+        asyncio.run({Part.CORES: cores, Part.RAY: ray, Part.DISPATCH: dispatch}[each]())
+
+
+if __name__ == "__main__":
+    typer.run(main)
