@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
+from unittest.mock import patch
 
 import typer
 
@@ -31,6 +32,7 @@ from tests.cluster.sealed import ADDRESS, can_seal, is_inside, ray_cluster, seal
 from tests.host import eventually
 
 RESULT_BYTES = 500_000  # a PNG of 512 px
+WARMING, SECONDS = 4, 15
 
 
 class Part(StrEnum):
@@ -133,41 +135,46 @@ async def ray() -> None:
         ):
             await engine.start()
             small, large = [await overhead(engine, each) for each in (PICTURE, photo)]
-            print(
-                f"{name} adds {small:.0f} ms to a job, or {large:.0f} ms with a {len(photo) / 1e6:.1f} MB photo."
-            )
+            print(f"{name} adds {small:.0f} ms, or {large:.0f} ms with a {len(photo) / 1e6:.1f} MB photo.")
             await engine.close()
         running.cancel()
         await asyncio.gather(running, return_exceptions=True)
 
 
-async def dispatch(count: int = 64, seconds: float = 20) -> None:
-    """New jobs are stored all the while, each with a photo of its own, as fast as room comes free."""
+async def busy_share(count: int, backlog: int, members: int) -> str:
+    """`backlog` jobs are in line at the start, and `members` add more as fast as room comes free."""
     engines, owners = [Simulated() for _ in range(count)], itertools.count()
-    async with dispatching(engines) as studio:
-        room = asyncio.Semaphore(MAX_ACTIVE - 1)
-        studio.queue.listen(lambda job: room.release() if job.finished_at else None)
-
-        async def keep_asking() -> None:
-            while True:
-                await room.acquire()
+    with patch("bot.jobs.limits.MAX_ACTIVE", max(backlog, MAX_ACTIVE)):
+        async with dispatching(engines) as studio:
+            studio.dispatcher.pause(True)
+            for _ in range(backlog):
                 await submit(studio.queue, next(owners), os.urandom(RESULT_BYTES))
+            room = asyncio.Semaphore(0)
+            studio.queue.listen(lambda job: room.release() if job.finished_at else None)
 
-        members = [asyncio.create_task(keep_asking()) for _ in range(8)]
-        await asyncio.sleep(5)
-        start, used = time.monotonic(), time.process_time()
-        await asyncio.sleep(seconds)
-        end, used = time.monotonic(), time.process_time() - used
-        for member in members:
-            member.cancel()
-        await asyncio.gather(*members, return_exceptions=True)
-    busy = sum(
-        max(0, min(stop, end) - max(begin, start)) for engine in engines for begin, stop in engine.spans
-    )
+            async def keep_asking() -> None:
+                while True:
+                    await room.acquire()
+                    await submit(studio.queue, next(owners), os.urandom(RESULT_BYTES))
+
+            asking = [asyncio.create_task(keep_asking()) for _ in range(members)]
+            studio.dispatcher.pause(False)
+            await asyncio.sleep(WARMING)
+            start = time.monotonic()
+            await asyncio.sleep(SECONDS)
+            for member in asking:
+                member.cancel()
+            await asyncio.gather(*asking, return_exceptions=True)
+    spans = (span for engine in engines for span in engine.spans)
+    busy = sum(max(0, min(end, start + SECONDS) - max(begin, start)) for begin, end in spans) / SECONDS
+    return f"{busy / count:.1%} busy, at {busy:.1f} jobs a second"
+
+
+async def dispatch(count: int = 64) -> None:
     print(
-        f"{count} engines were {busy / count / (end - start):.1%} busy, at {busy / (end - start):.1f} jobs a second."
+        f"From a long line, {count} engines were", await busy_share(count, count * (WARMING + SECONDS + 2), 0)
     )
-    print(f"The bot's process used {used / (end - start):.0%} of a core.")
+    print("With new jobs being stored as fast, they were", await busy_share(count, MAX_ACTIVE, 4))
 
 
 def main(part: Annotated[list[Part] | None, typer.Option(help="Only these")] = None) -> None:

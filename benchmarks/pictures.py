@@ -1,14 +1,18 @@
 """Paints the pictures in docs/ and /help: `python -m benchmarks.pictures`."""
 
+import itertools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import typer
 from PIL import Image, ImageDraw, ImageFilter
 
-from nst_engine import PRESETS, SAMPLE_PHOTO, enlarge, load_image, stylize
+from benchmarks.engine import CASES
+from nst_engine import PRESETS, SAMPLE_PHOTO, dream, enlarge, inspect, load_image, stylize, texture
 from nst_engine.api import StyleChoice
 from nst_engine.presets import STYLES_SHEET, style_file
+from nst_engine.settings import Depth, View
 from nst_engine.sheets import sheet
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -50,7 +54,31 @@ def controls(usual: Image.Image) -> dict[str, Image.Image]:
     }
 
 
-def main() -> None:
+def methods() -> None:
+    tile = texture("great-wave", tileable=True, aspect="3:2")
+    repeated = Image.new("RGB", (2 * tile.width, 2 * tile.height))
+    for corner in itertools.product((0, tile.width), (0, tile.height)):
+        repeated.paste(tile, corner)
+    pictures = {
+        "classic": stylize(SAMPLE_PHOTO, "starry-night", classic=True, timelapse=DOCS / "timelapse.webp"),
+        "the default method": stylize(SAMPLE_PHOTO, "starry-night", size=512),
+        "classic, gradient descent": stylize(SAMPLE_PHOTO, "starry-night", classic=True, optimizer="descent"),
+        "texture of starry-night": texture("starry-night", aspect="3:2"),
+        "tileable, of great-wave": tile,
+        "the same, repeated": repeated,
+        **{f"dream of {depth}": dream(SAMPLE_PHOTO, depth=depth) for depth in Depth},
+    }
+    save(pictures, 3, (512, 341), DOCS / "methods.jpg")
+    for view in View:
+        inspect(
+            CASES[1] / "content.png" if view is View.FEATURES else SAMPLE_PHOTO, view=view, size=1400
+        ).save(DOCS / f"inspect-{view}.jpg", quality=85)
+
+
+def main(only_methods: bool = False) -> None:
+    methods()
+    if only_methods:
+        return
     painted = {preset.name: stylize(SAMPLE_PHOTO, preset.name, size=512) for preset in PRESETS}
     save(painted, 3, (384, 256), STYLES_SHEET)
     story = {
@@ -63,4 +91,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

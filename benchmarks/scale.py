@@ -16,8 +16,8 @@ from bot.jobs.limits import Limits
 from bot.jobs.queue import Queue
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
-from bot.storage.models import JobFile
 from nst_engine import Settings, Style, StylizeRequest
+from tests.bot.conftest import store
 from tests.end_to_end.steps import answer, turn
 from tests.host import hosting
 from tests.pictures import sample, saved
@@ -65,7 +65,7 @@ async def fill(host: Any) -> None:
     async with open_database(host.data / "impasto.db") as database:
         files = FileStore(host.data / "files", database)
         thumbnail, picture = [
-            await files.put(JobFile(), saved(sample(size), "WEBP")) for size in ((256, 171), (1024, 683))
+            await store(files, saved(sample(size), "WEBP")) for size in ((256, 171), (1024, 683))
         ]
     values = {
         "settings": json.dumps(pack(StylizeRequest(b"", (Style(b""),), Settings(size=512)))[0]),

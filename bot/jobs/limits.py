@@ -1,7 +1,9 @@
 """How much one member may ask for. Each refusal gives the limit, and says when there will be room."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import func, select, union
 from sqlalchemy.dialects.sqlite import insert
@@ -14,6 +16,8 @@ from bot.storage.models import ACTIVE, Job, JobFile, Preset, PresetFile, Reply, 
 MAX_ACTIVE_PER_OWNER = 10
 MAX_ACTIVE = 200
 DAY = 24 * 60 * 60
+
+Line = Sequence[Any]  # the owner, cost and turn of each job that has not ended
 
 
 def today() -> int:
@@ -51,8 +55,14 @@ class Limits:
             )
 
 
-async def check_line(session: AsyncSession, owner_id: int) -> None:
-    owners = (await session.scalars(select(Job.owner_id).where(Job.state.in_(ACTIVE)))).all()
+async def read_line(session: AsyncSession) -> Line:
+    return (
+        await session.execute(select(Job.owner_id, Job.cost, Job.turn).where(Job.state.in_(ACTIVE)))
+    ).all()
+
+
+def check_line(line: Line, owner_id: int) -> None:
+    owners = [row.owner_id for row in line]
     if owners.count(owner_id) >= MAX_ACTIVE_PER_OWNER:
         raise Refusal(
             f"You have {MAX_ACTIVE_PER_OWNER} pictures in line, which is the limit. "

@@ -10,13 +10,13 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from sqlalchemy import ColumnElement, ColumnExpressionArgument, Select, delete, func, select, update
+from sqlalchemy import ColumnElement, ColumnExpressionArgument, Select, delete, select, update
 from sqlalchemy.ext.asyncio import AsyncSession, async_object_session
 from sqlalchemy.orm import joinedload, selectinload
 
 from bot import metrics
 from bot.jobs.kinds import pack, unpack
-from bot.jobs.limits import Limits, charge, check_budget, check_line
+from bot.jobs.limits import Limits, Line, charge, check_budget, check_line, read_line
 from bot.jobs.speed import Speed
 from bot.storage.database import Database
 from bot.storage.files import BATCH, FileStore
@@ -51,8 +51,7 @@ class Queue:
         return job
 
     async def request_of(self, job: Job) -> Request:
-        inputs = {name: await self._files.get(file) for name, file in job.inputs.items()}
-        return unpack(job.kind, job.settings, inputs)
+        return unpack(job.kind, job.settings, await self._files.get_all(job.inputs))
 
     async def active(self) -> Sequence[Job]:
         """The running and queued jobs, without their files and replies."""
@@ -63,7 +62,7 @@ class Queue:
         """Raises `Refusal` early for a job that `submit` would refuse."""
         self._files.check_room()
         async with self._database.read() as session:
-            await check_line(session, owner_id)
+            check_line(await read_line(session), owner_id)
             await check_budget(session, owner_id, guild_id, daily_minutes)
 
     async def submit(self, job: Job, request: Request, daily_minutes: int = 0) -> None:
@@ -71,21 +70,14 @@ class Queue:
         job.settings, inputs = pack(request)
         job.cost = plain_steps(request, job.aspect)
         job.expected = self.speed.seconds(job)
-        async with self._database.write() as session:
-            await check_line(session, job.owner_id)
+        rows = [(JobFile(name=name, is_output=False), data) for name, data in inputs.items()]
+        async with self._files.holding(rows) as job.files, self._database.write() as session:
+            line = await read_line(session)
+            check_line(line, job.owner_id)
             await check_budget(session, job.owner_id, job.reply.guild_id, daily_minutes)
             await self._limits.check_storage(session, job.owner_id, sum(map(len, inputs.values())))
-            with self._files.refusing_when_full():
-                job.files = [
-                    await self._files.put(JobFile(name=name, is_output=False), data)
-                    for name, data in inputs.items()
-                ]
-            job.state, job.created_at, job.turn = (
-                State.QUEUED,
-                time.time(),
-                await _turn(session, job.owner_id),
-            )
-            job.passes = await _passes(session, job)
+            job.state, job.created_at = State.QUEUED, time.time()
+            job.turn, job.passes = await _turn(session, line, job.owner_id), _passes(line, job)
             if job.parent_id and not await session.get(Job, job.parent_id):  # deleted a moment ago
                 job.parent_id = None
             session.add(job)
@@ -93,22 +85,28 @@ class Queue:
 
     async def claim(self, passing: bool = False) -> Job | None:
         """Start the job whose turn it is, or the first of those that may pass a long one."""
-        async with self._changing(Job.state == State.QUEUED, *([Job.passes] if passing else [])) as job:
+        conditions = (Job.state == State.QUEUED, *([Job.passes] if passing else []))
+        async with self._changing(*conditions, urgent=True) as job:  # An engine is idle until this is done.
             if job:
                 job.state = State.RUNNING
         return job
 
     async def finish(self, job_id: int, outputs: Mapping[str, Encoded], seconds: float) -> None:
         """Like `fail` and `requeue`, this does nothing to a job that was cancelled meanwhile."""
-        async with self._changing(Job.id == job_id, Job.state == State.RUNNING) as job:
+        rows = [(JobFile(name=name, is_output=True), file) for name, file in outputs.items()]
+        async with (
+            self._files.holding(rows, promised=True) as files,
+            self._changing(Job.id == job_id, Job.state == State.RUNNING) as job,
+        ):
             if job and (session := async_object_session(job)):
                 await charge(session, job, seconds)
-                for name, file in outputs.items():
-                    job.files.append(await self._files.put(JobFile(name=name, is_output=True), file))
+                job.files += files
                 job.state, job.seconds = State.DONE, seconds
         if job:
             self.speed.finished(job, seconds)
             metrics.RENDERS.labels(job.kind).observe(seconds)
+        else:
+            await self._files.release([file.digest for file in files])
 
     async def charge(self, job: Job, seconds: float) -> None:
         """Count the time of a job that did not finish towards its owner's daily budget."""
@@ -155,10 +153,14 @@ class Queue:
                 return removed
 
     @asynccontextmanager
-    async def _changing(self, *conditions: ColumnExpressionArgument[bool]) -> AsyncIterator[Job | None]:
+    async def _changing(
+        self, *conditions: ColumnExpressionArgument[bool], urgent: bool = False
+    ) -> AsyncIterator[Job | None]:
         """The first job in turn that meets the conditions, in a transaction."""
-        async with self._database.write() as session:
-            job: Job | None = await session.scalar(whole(*conditions).order_by(Job.turn, Job.id).limit(1))
+        async with self._database.write(urgent) as session:
+            first = select(Job.id).where(*conditions).order_by(Job.turn, Job.id).limit(1).scalar_subquery()
+            query = select(Job).where(Job.id == first).options(joinedload(Job.files), joinedload(Job.reply))
+            job = (await session.scalars(query)).unique().one_or_none()
             yield job
             if job and job.state not in ACTIVE:
                 job.finished_at = time.time()
@@ -174,19 +176,18 @@ class Queue:
             listener(job)
 
 
-async def _turn(session: AsyncSession, owner_id: int) -> float:
+async def _turn(session: AsyncSession, line: Line, owner_id: int) -> float:
     """Start-time fair queueing: a job starts from the line's present turn, or where its owner's last ends.
 
     An empty line's present turn is the clock, so time that was used long ago is forgotten.
     """
-    present = await session.scalar(select(func.min(Job.turn)).where(Job.state.in_(ACTIVE))) or time.time()
+    present = min((row.turn for row in line), default=time.time())
     counted = (Job.owner_id == owner_id, Job.state != State.CANCELLED)
     last = await session.scalar(select(Job).where(*counted).order_by(Job.id.desc()).limit(1))
     return max(present, last.turn + (last.seconds or last.expected)) if last else present
 
 
-async def _passes(session: AsyncSession, job: Job) -> bool:
+def _passes(line: Line, job: Job) -> bool:
     """Of a batch of short jobs, only the first may pass a long one that comes after them."""
-    line = (await session.execute(select(Job.owner_id, Job.cost).where(Job.state.in_(ACTIVE)))).all()
-    first = all(owner_id != job.owner_id for owner_id, _ in line)
-    return job.cost <= SHORT and (first or any(cost > SHORT for _, cost in line))
+    first = all(row.owner_id != job.owner_id for row in line)
+    return job.cost <= SHORT and (first or any(row.cost > SHORT for row in line))

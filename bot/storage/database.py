@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +21,15 @@ class Database:
     def __init__(self, engine: AsyncEngine) -> None:
         self.read = async_sessionmaker(engine, expire_on_commit=False)
         self._engine = engine
-        self._writing = asyncio.Lock()
+        self._line, self._writing = asyncio.Lock(), asyncio.Lock()
 
     @asynccontextmanager
-    async def write(self) -> AsyncIterator[AsyncSession]:
-        """A transaction. They take turns, so what one has read is still true when it writes."""
-        async with self._writing, self.read.begin() as session:
+    async def write(self, urgent: bool = False) -> AsyncIterator[AsyncSession]:
+        """A transaction. They take turns, so what one has read is still true when it writes.
+
+        An `urgent` one waits only for the one under way.
+        """
+        async with nullcontext() if urgent else self._line, self._writing, self.read.begin() as session:
             yield session
 
     async def scrub(self) -> None:

@@ -8,8 +8,9 @@ import os
 import shutil
 import sys
 import uuid
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,6 +50,8 @@ class FileStore:
         self._unfinished = folder / "unfinished"
         shutil.rmtree(self._unfinished, ignore_errors=True)
         self._unfinished.mkdir(parents=True, exist_ok=True)
+        self._held = Counter[str]()
+        self._removing = asyncio.Lock()
         self._recent: set[str] = set()
 
     def has_room(self) -> bool:
@@ -59,28 +62,43 @@ class FileStore:
             log.error("The data folder's disk has under %d MB free, so new work is refused.", RESERVE >> 20)
             raise DiskFull
 
-    @contextmanager
-    def refusing_when_full(self) -> Iterator[None]:
-        """For storing what a member has just asked for, as against what was promised already."""
-        self.check_room()
-        try:
-            yield
-        except OSError as error:
-            log.error("A picture could not be stored: %s", error)
-            raise DiskFull from error
+    @asynccontextmanager
+    async def holding(
+        self, files: Sequence[tuple[_Row, bytes | Encoded]], promised: bool = False
+    ) -> AsyncIterator[list[_Row]]:
+        """Write the files, and have each row refer to its own. Add the rows inside this block.
 
-    async def put(self, row: _Row, file: bytes | Encoded) -> _Row:
-        """Have `row` refer to the file, once that is whole and on the disk.
-
-        Call it inside the transaction that adds the row, or `release` could take the file in between.
+        Until it ends, `release` leaves the files alone. Unless room for them was
+        `promised`, a disk that is nearly full raises `DiskFull`.
         """
-        data, row.extension = (file, None) if isinstance(file, bytes) else (file.data, file.extension)
-        row.digest, row.size = await asyncio.to_thread(self._write, data), len(data)
-        self._recent.add(row.digest)
-        return row
+        if not promised:
+            self.check_room()
+        contents = [file if isinstance(file, bytes) else file.data for _, file in files]
+        digests = await asyncio.to_thread(lambda: [hashlib.sha256(data).hexdigest() for data in contents])
+        for (row, file), data, digest in zip(files, contents, digests, strict=True):
+            row.digest, row.size, row.extension = digest, len(data), getattr(file, "extension", None)
+        async with self._removing:
+            self._held += Counter(digests)
+        try:
+            try:
+                await asyncio.to_thread(lambda: list(map(self._write, digests, contents)))
+            except OSError as error:
+                if promised:
+                    raise
+                log.error("A picture could not be stored: %s", error)
+                raise DiskFull from error
+            yield [row for row, _ in files]
+        finally:
+            self._held -= Counter(digests)
+            self._recent.update(digests)
 
     async def get(self, row: HoldsFile) -> bytes:
         return await asyncio.to_thread(self._path(row.digest).read_bytes)
+
+    async def get_all(self, rows: Mapping[str, HoldsFile]) -> dict[str, bytes]:
+        return await asyncio.to_thread(
+            lambda: {name: self._path(row.digest).read_bytes() for name, row in rows.items()}
+        )
 
     async def picture(self, row: HoldsFile) -> Encoded:
         return Encoded(await self.get(row), str(row.extension))
@@ -96,10 +114,11 @@ class FileStore:
                     listed = func.json_each(json.dumps(list(unused))).table_valued("value")
                     held = select(listed.c.value).where(exists().where(table.digest == listed.c.value))
                     unused.difference_update(await session.scalars(held))
-                await asyncio.to_thread(self._remove, unused)
+                async with self._removing:
+                    await asyncio.to_thread(self._remove, unused - self._held.keys())
 
     async def release_recent(self) -> None:
-        """Release what was stored since the last call, for any whose transaction then failed."""
+        """Release what was stored since the last call, for any whose transaction failed."""
         recent, self._recent = self._recent, set()
         await self.release(recent)
 
@@ -115,11 +134,10 @@ class FileStore:
     def _path(self, digest: str) -> Path:
         return path_of(self._folder, digest)
 
-    def _write(self, data: bytes) -> str:
-        digest = hashlib.sha256(data).hexdigest()
+    def _write(self, digest: str, data: bytes) -> None:
         path = self._path(digest)
         if path.exists():
-            return digest
+            return
         path.parent.mkdir(exist_ok=True)
         draft = self._unfinished / uuid.uuid4().hex
         try:
@@ -136,4 +154,3 @@ class FileStore:
                 os.fsync(folder)
             finally:
                 os.close(folder)
-        return digest

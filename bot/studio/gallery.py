@@ -61,9 +61,8 @@ class Gallery:
     async def add(self, post: Post, picture: Encoded) -> None:
         """Its message is sent afterwards, since that holds its id."""
         post.created_at = time.time()
-        async with self._database.write() as session:
-            with self._files.refusing_when_full():
-                session.add(await self._files.put(post, picture))
+        async with self._files.holding([(post, picture)]), self._database.write() as session:
+            session.add(post)
 
     async def amend(self, post: Post, **values: object) -> None:
         async with self._database.write() as session:

@@ -47,7 +47,11 @@ class Presets:
         """If the name is taken, the preset is stored without a `key`, and waits for `replace`."""
         name, mine = checked_name(name), Preset.owner_id == visit.user_id
         await self.delete(mine, Preset.key.is_(None), Preset.name == name)
-        async with self._database.write() as session:
+        rows = [
+            (PresetFile(position=place, weight=style.weight), style.image)
+            for place, style in enumerate(look.styles)
+        ]
+        async with self._files.holding(rows) as files, self._database.write() as session:
             taken = await session.scalar(select(Preset.id).where(mine, Preset.key == name_key(name)))
             count = await session.scalar(select(func.count(Preset.key)).where(mine)) or 0
             if count >= MAX_PRESETS and not taken:
@@ -55,11 +59,6 @@ class Presets:
             await self._limits.check_storage(
                 session, visit.user_id, sum(len(each.image) for each in look.styles)
             )
-            with self._files.refusing_when_full():
-                files = [
-                    await self._files.put(PresetFile(position=position, weight=style.weight), style.image)
-                    for position, style in enumerate(look.styles)
-                ]
             preset = Preset(
                 owner_id=visit.user_id,
                 name=name,

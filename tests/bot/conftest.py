@@ -8,7 +8,7 @@ from bot.jobs.kinds import Kind
 from bot.jobs.limits import Limits
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
-from bot.storage.models import Job, Reply
+from bot.storage.models import Job, JobFile, Reply
 from bot.studio.assembly import Studio
 from nst_engine import Settings, Style, StylizeRequest
 from tests.pictures import sample, saved
@@ -53,3 +53,9 @@ async def submit(queue, owner=1, photo=PICTURE, quality="draft", size=64, daily_
         job, StylizeRequest(photo, (Style(PICTURE),), Settings(quality=quality, size=size)), daily_minutes
     )
     return job.id
+
+
+async def store(files, data):
+    """With no row in the database."""
+    async with files.holding([(JobFile(), data)]) as (row,):
+        return row

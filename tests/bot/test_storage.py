@@ -17,7 +17,7 @@ from bot.storage.database import migrations_folder, open_database
 from bot.storage.files import DiskFull
 from bot.storage.folder import claimed
 from bot.storage.models import Base, Job, JobFile
-from tests.bot.conftest import submit
+from tests.bot.conftest import store, submit
 
 
 async def test_the_migrations_arrive_at_the_declared_schema(database):
@@ -88,7 +88,7 @@ async def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
 async def test_the_same_bytes_are_stored_once_under_their_hash(files, tmp_path):
     digest = hashlib.sha256(b"pixels").hexdigest()
 
-    first, second = [await files.put(JobFile(), b"pixels") for _ in range(2)]
+    first, second = [await store(files, b"pixels") for _ in range(2)]
 
     assert first.digest == second.digest == digest
     assert [path.name for path in (tmp_path / "files").rglob("*") if path.is_file()] == [digest]
@@ -108,7 +108,7 @@ async def test_new_work_is_refused_before_the_disk_is_quite_full_but_results_are
 
 
 async def test_a_file_whose_row_was_never_stored_is_removed(files, tmp_path):
-    row = await files.put(JobFile(), b"pixels")
+    row = await store(files, b"pixels")
 
     await files.release_recent()
 
@@ -151,3 +151,10 @@ def test_a_folder_that_holds_other_things_stays_open_but_our_files_do_not(tmp_pa
 
     with claimed(tmp_path):
         assert [path.stat().st_mode & 0o777 for path in paths] == [0o755, 0o755, 0o700]
+
+
+async def test_a_file_is_not_released_between_being_written_and_getting_its_row(files):
+    async with files.holding([(JobFile(), b"pixels")]) as (row,):
+        await files.sweep()
+
+        assert await files.get(row) == b"pixels"

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from bot.errors import Refusal
 from bot.jobs.limits import DAY
-from bot.storage.models import JobFile, Post, Preset
+from bot.storage.models import Post, Preset
 from bot.studio.catalog import Look
 from bot.studio.making import blend
 from bot.studio.names import name_key, plain
 from bot.studio.visit import Visit
 from nst_engine import Style
 from nst_engine.requests import Encoded
-from tests.bot.conftest import PICTURE, submit
+from tests.bot.conftest import PICTURE, store, submit
 
 ALICE = Visit(1, guild_id=1)
 LOOK = Look((Style(PICTURE),), [{}])
@@ -57,7 +57,7 @@ async def test_photos_and_results_expire_but_presets_posts_and_files_in_use_stay
 
 async def test_a_sweep_takes_only_files_that_a_crash_left_without_a_row(studio, tmp_path):
     await submit(studio.queue, photo=b"photo")
-    await studio.files.put(JobFile(), b"orphan")
+    await store(studio.files, b"orphan")
 
     await studio.files.sweep()
 
