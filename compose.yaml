@@ -3,7 +3,12 @@ services:
     build: .
     init: true
     restart: unless-stopped
+    env_file:
+      - path: .env
+        required: false
     environment:
+      IMPASTO_DATA_DIR: /data/impasto # whatever .env says for running outside Docker
+      IMPASTO_WEIGHTS: ""
       DISCORD_TOKEN: ${DISCORD_TOKEN:?put DISCORD_TOKEN in .env, as the README describes}
       IMPASTO_DEVICES: ${IMPASTO_DEVICES:-auto}
     volumes:
