@@ -104,7 +104,7 @@ Size = Annotated[int, Field(ge=SIZE.low, le=SIZE.high)]
 
 
 class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Classic(_Model):

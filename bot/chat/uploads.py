@@ -4,6 +4,7 @@ import asyncio
 import io
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import aiohttp
 import discord
@@ -64,23 +65,25 @@ class Uploads:
         self._allowance = Allowance(ALLOWANCE)
 
     async def photo(self, source: Source, mask: Source | None = None) -> Photo:
-        data, aspect = await self._fetch(source)
-        masking = (await self._fetch(mask, shaped_like=data))[0] if mask else None
-        return Photo(data, aspect, source.spoiler or bool(mask and mask.spoiler), masking)
+        photo = await self._fetch(source)
+        if not mask:
+            return photo
+        masking = await self._fetch(mask, shaped_like=photo.data)
+        return replace(photo, spoiler=photo.spoiler or masking.spoiler, mask=masking.data)
 
     async def look(self, source: Source) -> Look:
-        data, _ = await self._fetch(source)
-        return Look((Style(data),), [Credit()], spoiler=source.spoiler)
+        return Look((Style((await self._fetch(source)).data),), [Credit()], spoiler=source.spoiler)
 
-    async def _fetch(self, source: Source, shaped_like: bytes | None = None) -> tuple[bytes, float]:
-        """The bytes and aspect of a file that the engine can use. Otherwise raises `Refusal`."""
+    async def _fetch(self, source: Source, shaped_like: bytes | None = None) -> Photo:
+        """A file that the engine can use. Otherwise raises `Refusal`."""
         with _naming(source):
             trusted = [url for url in map(URL, source.urls) if url.absolute and url.origin() in self._origins]
             if not trusted:
                 raise ImageError("is not stored on Discord")
             await self._allowance.hold(max(source.size or ALLOWANCE // 4, LEAST_SHARE))
             data = await self._download(trusted[0])
-            return data, await self._imaging.check(data, shaped_like)
+            aspect, sketch = await self._imaging.check(data, shaped_like)
+            return Photo(data, aspect, source.spoiler, sketch=sketch)
 
     async def _download(self, url: URL) -> bytes:
         for attempt, pause in enumerate(PAUSES):

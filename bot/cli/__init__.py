@@ -1,4 +1,4 @@
-"""The `impasto` command. Each subcommand imports its own heavy parts, so `serve` never loads torch."""
+"""The `impasto` command. Each subcommand imports its own heavy parts, so that `--help` is quick."""
 
 import typer
 
@@ -13,6 +13,7 @@ app = typer.Typer(
     help="Repaint photos in the style of a painting, in Discord or right here.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # Loading rich would be a quarter of the time that --help takes.
     pretty_exceptions_enable=False,  # They can show local variables, and so the token.
 )
 app.command()(serve)

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from bot.cli.failure import fail, failing_plainly
-from bot.config import load_config
 
 
 def backup(
@@ -17,6 +16,7 @@ def backup(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The same, as a flag")] = None,
 ) -> None:
     """Copy the bot's data, even while it runs. To restore, use the copy as the data folder."""
+    from bot.config import load_config
     from bot.storage.backup import back_up
 
     target = target or output or Path(time.strftime("impasto-backup-%Y-%m-%d-%H%M%S"))

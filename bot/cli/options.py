@@ -40,8 +40,8 @@ Weights = Annotated[Path | None, typer.Option(help="A local safetensors file of 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one line of JSON about the picture")]
 
 
-def flag(model: type[BaseModel], setting: str, panel: str | None = None) -> Any:
+def flag(model: type[BaseModel], setting: str, prefix: str = "") -> Any:
     """For one that is None unless it is given, and then takes the model's default."""
     default = model.model_fields[setting].default
-    shown = str(default) if isinstance(default, str | int | float) and default is not False else False
-    return typer.Option(help=help_text(setting, model), show_default=shown, rich_help_panel=panel)
+    suffix = f"  [default: {default}]" if isinstance(default, str | int | float) else ""
+    return typer.Option(help=prefix + help_text(setting, model) + suffix)

@@ -23,8 +23,7 @@ from nst_engine.settings import (
     painting_settings,
 )
 
-CLASSIC = "The classic method"
-_classic = partial(options.flag, Classic, panel=CLASSIC)
+_classic = partial(options.flag, Classic, prefix="With --classic. ")
 
 
 def paint(
@@ -44,9 +43,7 @@ def paint(
     timelapse: Annotated[
         Path | None, typer.Option(help="A .webp or .gif file in which to show the picture forming")
     ] = None,
-    classic: Annotated[
-        bool, typer.Option("--classic", help=help_text("classic"), rich_help_panel=CLASSIC)
-    ] = False,
+    classic: Annotated[bool, typer.Option("--classic", help=help_text("classic"))] = False,
     alpha: Annotated[float | None, _classic("alpha")] = None,
     beta: Annotated[float | None, _classic("beta")] = None,
     content_layer: Annotated[str | None, _classic("content_layer")] = None,

@@ -5,12 +5,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
-from bot.config import load_config
 from nst_engine.methods.plans import check_layers
 from nst_engine.networks import Network
 from nst_engine.requests import Request
@@ -26,6 +22,11 @@ class EngineFlags:
 def render(
     request: Request, output: Path, flags: EngineFlags, as_json: bool, timelapse: Path | None = None
 ) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from bot.config import load_config
+
     config = load_config()
     network = flags.network or config.network
     check_layers(request.settings, network)
@@ -61,6 +62,8 @@ def render(
 def peak_memory() -> int:
     """The most memory that this process has held, not counting a GPU's."""
     if sys.platform == "win32":
+        import psutil
+
         return psutil.Process().memory_info().peak_wset
     import resource
 

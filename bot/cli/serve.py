@@ -1,12 +1,10 @@
 """`impasto serve`."""
 
-import asyncio
 import logging
 
 import typer
 
 from bot.cli.failure import fail
-from bot.config import load_config
 from bot.errors import StartupError
 from bot.logs import start_logging
 
@@ -24,6 +22,10 @@ Impasto needs a Discord bot token. To get one:
 
 def serve() -> None:
     """Run the Discord bot. It reads DISCORD_TOKEN from the environment or from .env."""
+    import asyncio
+
+    from bot.config import load_config
+
     try:
         config = load_config()
         if not config.token:

@@ -26,12 +26,13 @@ class Imaging:
     async def start(self) -> None:
         self._idle = await self._take()
 
-    async def check(self, data: bytes, shaped_like: bytes | None = None) -> float:
-        """The picture's short side over its long one.
+    async def check(self, data: bytes, shaped_like: bytes | None = None) -> tuple[float, bytes]:
+        """The picture's short side over its long one, and a small copy that saves decoding it again.
 
         Raises `ImageError` unless the engine will be able to use this file, and lay it over the other.
         """
-        return float(await self._call("check", data, shaped_like))
+        aspect, sketch = await self._call("check", data, shaped_like)
+        return aspect, sketch
 
     async def rank_presets(self, photo: bytes) -> list[Preset]:
         """The built-in paintings, with those that suit the photo first."""

@@ -12,16 +12,16 @@ from nst_engine.inputs import load_mask
 from nst_engine.presets import Preset
 from nst_engine.requests import Encoded
 from nst_engine.schedule import FINEST
-from nst_engine.settings import SIZE
 from nst_engine.sheets import THUMBNAIL_SIZE, sheet
 
+SKETCH_SIZE = 320  # At the narrowest shape allowed, that is still large enough to be read again.
 SHOWCASE_SIZE = 1024
 
 
-def check(data: bytes, shaped_like: bytes | None) -> float:
-    image = load_mask(data, load_image(shaped_like, FINEST)) if shaped_like else load_image(data, SIZE.low)
+def check(data: bytes, shaped_like: bytes | None) -> tuple[float, bytes]:
+    image = load_mask(data, load_image(shaped_like, FINEST)) if shaped_like else load_image(data, SKETCH_SIZE)
     assert image
-    return min(image.size) / max(image.size)
+    return min(image.size) / max(image.size), encode(image, "png").data
 
 
 def rank(photo: bytes) -> list[Preset]:

@@ -31,7 +31,7 @@ async def test_a_file_that_breaks_its_decoder_costs_only_itself(monkeypatch, fil
 
     bad = asyncio.create_task(imaging.check(file))
     await asyncio.sleep(0)
-    assert await imaging.check(PICTURE) == pytest.approx(2 / 3, abs=0.01)
+    assert (await imaging.check(PICTURE))[0] == pytest.approx(2 / 3, abs=0.01)
     assert isinstance(file, Kills) or not bad.done()
 
     with pytest.raises(ImageError, match="could not be decoded"):
