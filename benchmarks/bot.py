@@ -19,11 +19,12 @@ from tests.standin import Upload
 Timings = defaultdict[str, list[float]]
 
 
-def phone_photo() -> Upload:
-    """Twelve megapixels, with enough grain to give it a real photo's file size."""
-    size = (4032, 3024)
+def phone_photo(size: tuple[int, int] = (4032, 3024), photo: Image.Image | None = None) -> Upload:
+    """With enough grain to give it a real photo's file size."""
     grain = Image.effect_noise(size, 40).convert("RGB")
-    return Upload("phone.jpg", saved(Image.blend(sample(size), grain, 0.1), "JPEG", quality=92))
+    return Upload(
+        "phone.jpg", saved(Image.blend((photo or sample()).resize(size), grain, 0.1), "JPEG", quality=92)
+    )
 
 
 async def whole_jobs(host: Any, timings: Timings) -> None:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import aiohttp
 import discord
-from sqlalchemy.exc import OperationalError
 
 from bot.chat.cards import Card
 from bot.chat.editor import NO_PICTURES, PictureRefused, ends_token, message_of
 from bot.chat.places import holders, reachable, roles_of, visit_of
 from bot.errors import Refusal
+from bot.storage.database import FAULTS
 from bot.storage.files import DiskFull
 from bot.storage.models import Reply
 from bot.studio.making import Ticket
@@ -120,8 +120,8 @@ async def report(interaction: Interaction, error: BaseException) -> None:
     if isinstance(error, discord.HTTPException) and ends_token(error):
         log.warning("An interaction's token died early.")
         return
-    if isinstance(error, OperationalError):
-        log.error("The database cannot be written: %s", error.orig)
+    if isinstance(error, FAULTS):
+        log.error("The database cannot be written: %s", error)
         error = DiskFull()
     if isinstance(error, Refusal | RequestError | ImageError | PictureRefused):
         text = str(error)
@@ -132,7 +132,7 @@ async def report(interaction: Interaction, error: BaseException) -> None:
         # If it got as far as storing a job, that will be painted, and the message is the job's.
         if not await interaction.client.studio.history.shown_in(interaction.extras.get(PLACEHOLDER_ID, 0)):
             await tell_privately(interaction, text)
-    except (discord.HTTPException, aiohttp.ClientError, OSError, OperationalError) as failure:
+    except (discord.HTTPException, aiohttp.ClientError, OSError, *FAULTS) as failure:
         log.warning("A user could not be told of an error: %s", failure)
         if not (isinstance(failure, discord.HTTPException) and ends_token(failure)):
             interaction.client.placeholders.abandon(interaction)

@@ -2,13 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import discord
 
-from bot.chat.answers import Interaction, admit, tell_privately
+from bot.chat.answers import Interaction, tell_privately
 from bot.chat.buttons import view_of
 from bot.chat.cards import Action, Button, Card, Picture
 from bot.chat.editor import CHANNEL_SIZE_LIMIT, PictureRefused
@@ -16,31 +15,19 @@ from bot.chat.places import is_adult, reachable
 from bot.chat.text import link, style_line, style_words
 from bot.errors import Refusal
 from bot.storage.models import Post
+from bot.studio.sharing import Wall
 from nst_engine.requests import Encoded
 
 if TYPE_CHECKING:
     from bot.chat.client import Client
 
 
-@dataclass(frozen=True)
-class Destination:
-    channel_id: int
-    adult: bool
-
-
-def destination(interaction: Interaction, adult: bool, made_in: int | None = None) -> Destination:
-    """The server's gallery channel, or else this one. What is age-restricted goes only to such a channel."""
-    visit = admit(interaction)
-    if visit.alone:
-        raise Refusal(
-            "There is nobody here to share with. Do it from a server: /history brings a picture back."
-        )
-    gallery = interaction.client.studio.servers.rules(visit.guild_id).gallery_channel
-    if gallery and ((restricted := is_adult(interaction.client.get_channel(gallery))) or not adult):
-        return Destination(gallery, bool(restricted))
-    if adult and not visit.may_see_adult(made_in):
-        raise Refusal("That was made in an age-restricted channel, so it can be shared only in one.")
-    return Destination(visit.channel_id, visit.marks_adult)
+def gallery_wall(interaction: Interaction) -> Wall | None:
+    """The channel that this server has set aside for posts."""
+    channel_id = interaction.client.studio.servers.rules(interaction.guild_id).gallery_channel
+    return (
+        Wall(channel_id, bool(is_adult(interaction.client.get_channel(channel_id)))) if channel_id else None
+    )
 
 
 def post_card(post: Post, picture: Encoded) -> Card:
@@ -69,21 +56,19 @@ async def publish(interaction: Interaction, post: Post, picture: Encoded) -> str
     The interaction must have a message of its own already, or a follow-up would only fill that in.
     """
     client, gallery = interaction.client, interaction.client.studio.gallery
-    same = Post.preset_id == post.preset_id if post.is_preset else Post.job_id == post.job_id
-    place = Post.guild_id == post.guild_id if post.guild_id else Post.channel_id == post.channel_id
     async with client.posting:
-        earlier = next(iter(await gallery.where(same, place)), None)
+        earlier = await gallery.twin_of(post)
         if earlier and await _stands(client, earlier, picture):
             post = earlier  # If it has no message, the last try at sending it was cut short.
         else:
-            if earlier and (left := await take_down(client, await gallery.remove(Post.id == earlier.id))):
+            if earlier and (left := await take_down(client, await gallery.discard(earlier))):
                 await tell_privately(interaction, f"This replaces your earlier post.{leftovers(left)}")
             await gallery.add(post, picture)
         if not post.message_id:
             try:
                 await gallery.amend(post, message_id=await _send(interaction, post, post_card(post, picture)))
             except (Refusal, PictureRefused):  # After any other error, it may have been sent.
-                await gallery.remove(Post.id == post.id)
+                await gallery.discard(post)
                 raise
     return link(post.guild_id, post.channel_id, post.message_id)
 
@@ -120,7 +105,7 @@ async def refresh(client: "Client", post: Post) -> bool:
             try:
                 await message.edit(view=view_of([post_buttons(post)]))
             except discord.NotFound:
-                await client.studio.gallery.remove(Post.id == post.id)
+                await client.studio.gallery.discard(post)
                 return False
     return True
 

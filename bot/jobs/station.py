@@ -7,12 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from sqlalchemy.exc import OperationalError
-
 from bot import metrics
 from bot.engines import CutOff, Engine, EngineLost, Order, Ready
 from bot.jobs.queue import SHORT, Queue
 from bot.logs import about_job
+from bot.storage.database import FAULTS
 from bot.storage.models import Job
 from bot.waiting import first_of, growing_pauses
 from nst_engine.errors import Cancelled, EngineError, SetupError
@@ -172,6 +171,6 @@ async def persist(change: Callable[_P, Awaitable[_T]], *args: _P.args, **kwargs:
     while True:
         try:
             return await change(*args, **kwargs)
-        except (OSError, OperationalError) as error:
+        except (OSError, *FAULTS) as error:
             log.error("The data folder cannot be written. Trying again shortly. %s", error)
             await asyncio.sleep(next(pauses))

@@ -41,6 +41,11 @@ class Credit(TypedDict, total=False):
     pictures: int  # how many of a job's styles it stands for, if not one
 
 
+def is_borrowed(credit: Credit, user_id: int) -> bool:
+    """Whether it is another member's preset."""
+    return credit.get("owner_id", user_id) != user_id
+
+
 class Job(Base):
     """One request to the engine. Whether its owner has seen the outcome is a fact of its `reply`."""
 
@@ -85,7 +90,7 @@ class Job(Base):
     @property
     def borrowed(self) -> list[Credit]:
         """The presets of other members that it was painted with."""
-        return [credit for credit in self.credits if credit.get("owner_id", self.owner_id) != self.owner_id]
+        return [credit for credit in self.credits if is_borrowed(credit, self.owner_id)]
 
 
 class HoldsFile:

@@ -17,7 +17,7 @@ from sqlalchemy.orm import selectinload
 
 from bot.storage.database import Database
 from bot.storage.files import FileStore
-from bot.storage.models import Choice, Credit, Post, Preset
+from bot.storage.models import Choice, Credit, Post, Preset, is_borrowed
 from bot.studio.names import name_key
 from bot.studio.visit import Visit
 from nst_engine import presets as built_in
@@ -129,7 +129,7 @@ class Catalog:
         async with self._database.write() as session:
             for used in (each for each in credits if each):
                 await _choose(session, visit.user_id, used["ref"])
-                if used.get("owner_id", visit.user_id) != visit.user_id:
+                if is_borrowed(used, visit.user_id):
                     post = and_(Post.preset_id == id_in(used["ref"]), Post.guild_id == visit.guild_id)
                     await session.execute(update(Post).where(post).values(score=Post.score + 1))
 

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, false, select, true, update
 from bot.errors import Refusal
 from bot.storage.database import Database
 from bot.storage.files import FileStore
-from bot.storage.models import Like, Post, Report
+from bot.storage.models import Like, Post, Preset, Report
 from bot.studio.catalog import id_in, visible_to
 from bot.studio.visit import Visit
 from nst_engine.requests import Encoded
@@ -41,6 +41,18 @@ class Gallery:
     async def where(self, *conditions: ColumnElement[bool]) -> Sequence[Post]:
         async with self._database.read() as session:
             return (await session.scalars(select(Post).where(*conditions))).all()
+
+    async def twin_of(self, post: Post) -> Post | None:
+        """An earlier post of the same thing in the same place."""
+        same = Post.preset_id == post.preset_id if post.is_preset else Post.job_id == post.job_id
+        place = Post.guild_id == post.guild_id if post.guild_id else Post.channel_id == post.channel_id
+        return next(iter(await self.where(same, place)), None)
+
+    async def shared_presets(self, owner_id: int) -> set[int | None]:
+        return {
+            post.preset_id
+            for post in await self.where(Post.owner_id == owner_id, Post.preset_id.is_not(None))
+        }
 
     async def page(self, visit: Visit, view: View, place: int) -> tuple[Post | None, bool]:
         """The post at this place, and whether another follows."""
@@ -105,7 +117,19 @@ class Gallery:
     async def take_down(self, visit: Visit, post: Post) -> None:
         if post.owner_id != visit.user_id:
             _check_moderator(visit)
-        await self.remove(Post.id == post.id)
+        await self.discard(post)
+
+    async def discard(self, post: Post) -> Sequence[Post]:
+        return await self.remove(Post.id == post.id)
+
+    async def withdraw(self, preset: Preset, guild_id: int | None) -> Sequence[Post]:
+        """From one server, or from all."""
+        return await self.remove(
+            Post.preset_id == preset.id, Post.guild_id == guild_id if guild_id else true()
+        )
+
+    async def unshare(self, owner_id: int, job_id: int) -> Sequence[Post]:
+        return await self.remove(Post.job_id == job_id, Post.owner_id == owner_id)
 
     async def remove(self, *conditions: ColumnElement[bool]) -> Sequence[Post]:
         """Returns them, since their messages are now to be taken down."""

@@ -3,20 +3,18 @@
 import asyncio
 import itertools
 import logging
-import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import delete, exists, select
-from sqlalchemy.exc import OperationalError
 
 from bot.errors import Refusal
 from bot.jobs.kinds import Kind
 from bot.jobs.limits import DAY, Limits, today
 from bot.jobs.queue import Queue, whole
 from bot.jobs.replies import Replies
-from bot.storage.database import Database
+from bot.storage.database import FAULTS, Database
 from bot.storage.files import FileStore
 from bot.storage.models import Job, Preset, Reply, Usage
 from bot.studio.presets import Presets
@@ -83,6 +81,9 @@ class History:
             return Page(found[:PAGE], has_newer=bool(edge), has_older=len(found) > PAGE)
         return Page(found[:PAGE][::-1], has_newer=True, has_older=True)
 
+    async def forget(self, job: Job) -> None:
+        await self._queue.remove(Job.id == job.id)
+
     async def expire(self) -> None:
         """A preset keeps its swatch, and a post has a picture of its own."""
         cutoff = time.time() - self._limits.keep_days * DAY
@@ -108,7 +109,7 @@ async def _repeat(chore: Callable[[], Awaitable[None]], interval: float) -> None
     while True:
         try:
             await chore()
-        except (OSError, OperationalError, sqlite3.OperationalError) as error:
+        except (OSError, *FAULTS) as error:
             log.error("The data folder could not be tidied. Trying again shortly. %s", error)
             await asyncio.sleep(TOKEN_INTERVAL)
         else:

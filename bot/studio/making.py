@@ -11,7 +11,7 @@ from bot.imaging import Imaging
 from bot.jobs.kinds import PAINTINGS, Kind
 from bot.jobs.queue import Queue
 from bot.storage.files import FileStore
-from bot.storage.models import Credit, Job, Reply
+from bot.storage.models import Credit, Job, Reply, is_borrowed
 from bot.studio.catalog import Catalog, Look
 from bot.studio.servers import Servers
 from bot.studio.visit import Visit
@@ -192,7 +192,7 @@ class Making:
             raise Refusal("That preset was saved in an age-restricted channel, so works only in one.")
         abroad = parent and parent.home_id not in (None, visit.guild_id)
         for used in look.credits:
-            lent = used.get("owner_id", visit.user_id) != visit.user_id
+            lent = is_borrowed(used, visit.user_id)
             if lent and (abroad or not await self._catalog.reaches(visit, used["ref"])):
                 raise Refusal("That member's preset is withdrawn, or belongs to another server. Try Tweak.")
 

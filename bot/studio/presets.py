@@ -15,6 +15,7 @@ from bot.storage.database import Database
 from bot.storage.files import FileStore
 from bot.storage.models import Choice, Job, Post, Preset, PresetFile, Reply
 from bot.studio.catalog import Look, credit
+from bot.studio.gallery import GONE
 from bot.studio.names import checked_name, name_key
 from bot.studio.visit import Visit
 
@@ -37,6 +38,11 @@ class Presets:
 
     async def of(self, user_id: int) -> Sequence[Preset]:
         return await self.where(Preset.owner_id == user_id, Preset.key.is_not(None))
+
+    async def shared_by(self, post: Post) -> Preset:
+        if not (found := await self.where(Preset.id == post.preset_id)):
+            raise Refusal(GONE)
+        return found[0]
 
     async def where(self, *conditions: ColumnElement[bool]) -> Sequence[Preset]:
         query = select(Preset).where(*conditions).options(selectinload(Preset.files)).order_by(Preset.key)
@@ -105,6 +111,13 @@ class Presets:
     async def set_swatch(self, preset: Preset, job_id: int) -> None:
         async with self._database.write() as session:
             await session.execute(update(Preset).where(Preset.id == preset.id).values(swatch_id=job_id))
+
+    async def discard(self, preset: Preset) -> Sequence[Post]:
+        return await self.delete(Preset.id == preset.id)
+
+    async def drop_replacement(self, user_id: int, preset_id: int) -> None:
+        """Only one that is still waiting for its name."""
+        await self.delete(Preset.id == preset_id, Preset.owner_id == user_id, Preset.key.is_(None))
 
     async def delete(self, *conditions: ColumnElement[bool]) -> Sequence[Post]:
         """Returns their posts, whose messages are now to be taken down."""

@@ -17,7 +17,7 @@ from bot.chat.saving import paint_swatch, save_preset, swatch_of
 from bot.chat.text import describe_preset, quote, style_line, style_words
 from bot.chat.uploads import screened
 from bot.errors import Refusal
-from bot.storage.models import Job, Post, Preset
+from bot.storage.models import Job, Preset
 from bot.studio.catalog import credit
 from bot.studio.making import blend
 from bot.studio.names import LONGEST_NAME, checked_name
@@ -96,8 +96,7 @@ async def save_over(interaction: Interaction, preset_id: int) -> None:
 @on(Action.SPARE)
 async def keep_the_old(interaction: Interaction, preset_id: int) -> None:
     await stay_private(interaction)
-    waiting = (Preset.id == preset_id, Preset.owner_id == interaction.user.id, Preset.key.is_(None))
-    await interaction.client.studio.presets.delete(*waiting)
+    await interaction.client.studio.presets.drop_replacement(interaction.user.id, preset_id)
     await show(interaction, Card("Nothing was changed."))
 
 
@@ -119,8 +118,7 @@ async def _show_page(interaction: Interaction, start: int) -> None:
     if not own:
         raise Refusal("You have no presets yet. Make one with /preset save, or Save preset under a picture.")
     start = start if start < len(own) else 0
-    posts = await studio.gallery.where(Post.owner_id == visit.user_id, Post.preset_id.is_not(None))
-    lines, cells, shared = [], [], {post.preset_id for post in posts}
+    lines, cells, shared = [], [], await studio.gallery.shared_presets(visit.user_id)
     for number, preset in enumerate(own[start : start + PAGE], start=start + 1):
         marks = ["default"] * (credit(preset)["ref"] == default) + ["shared"] * (preset.id in shared)
         lines.append(
@@ -200,9 +198,7 @@ async def edit(
 async def delete(interaction: Interaction, name: str) -> None:
     preset = await choose_own_preset(interaction, name)
     await think(interaction)
-    left = await take_down(
-        interaction.client, await interaction.client.studio.presets.delete(Preset.id == preset.id)
-    )
+    left = await take_down(interaction.client, await interaction.client.studio.presets.discard(preset))
     await show(
         interaction, Card(f"Deleted {quote(preset.name)}. Pictures made with it stay.{leftovers(left)}")
     )

@@ -1,7 +1,6 @@
 """`/preset share` and `withdraw`, and the buttons under a shared preset."""
 
 from discord import app_commands
-from sqlalchemy import ColumnElement
 
 from bot.chat.answers import Interaction, acknowledge, admit, open_ticket, show, think
 from bot.chat.buttons import on
@@ -10,14 +9,14 @@ from bot.chat.features.presets import WHICH, group
 from bot.chat.forms import file_field, open_form, uploaded
 from bot.chat.options import choose_own_preset, suggest_own_presets
 from bot.chat.places import visit_of
-from bot.chat.posts import destination, leftovers, publish, take_down
+from bot.chat.posts import gallery_wall, leftovers, publish, take_down
 from bot.chat.saving import save_preset, swatch_of
 from bot.chat.text import quote
 from bot.chat.uploads import screen
 from bot.errors import Refusal
-from bot.storage.models import Post, Preset
+from bot.storage.models import Preset
 from bot.studio.catalog import credit
-from bot.studio.gallery import GONE
+from bot.studio.sharing import preset_post
 
 
 @group.command(description="Let everyone in this server paint with one of your presets")
@@ -25,26 +24,13 @@ from bot.studio.gallery import GONE
 @app_commands.autocomplete(name=suggest_own_presets)
 async def share(interaction: Interaction, name: str, allow_copies: bool = False) -> None:
     studio, preset = interaction.client.studio, await choose_own_preset(interaction, name)
-    if not interaction.guild_id:
-        raise Refusal("A preset is shared with a server, so run this in one.")
-    place = destination(interaction, preset.adult)
+    post = preset_post(admit(interaction), preset, gallery_wall(interaction), allow_copies)
     if not (swatch := await swatch_of(interaction, preset)):
         raise Refusal(
             "Its swatch is not painted yet. Wait for it, or set its strength with /preset edit to get one."
         )
     await show(interaction, Card(f"Sharing {quote(preset.name)}…"))
-    post = Post(
-        owner_id=preset.owner_id,
-        guild_id=interaction.guild_id,
-        channel_id=place.channel_id,
-        is_preset=True,
-        preset_id=preset.id,
-        copyable=allow_copies,
-        credits=[credit(preset)],
-        spoiler=preset.spoiler,
-        adult=place.adult,
-    )
-    for earlier in await studio.gallery.where(*_here(interaction, preset)):
+    if earlier := await studio.gallery.twin_of(post):
         await studio.gallery.amend(earlier, copyable=allow_copies)
     address = await publish(interaction, post, await studio.imaging.showcase(swatch, None))
     copies = "Members may save a copy." if allow_copies else "Nobody can save a copy."
@@ -57,19 +43,12 @@ async def share(interaction: Interaction, name: str, allow_copies: bool = False)
 async def withdraw(interaction: Interaction, name: str) -> None:
     preset = await choose_own_preset(interaction, name)
     await think(interaction)
-    if not (posts := await interaction.client.studio.gallery.remove(*_here(interaction, preset))):
+    if not (posts := await interaction.client.studio.gallery.withdraw(preset, interaction.guild_id)):
         raise Refusal(f"{quote(preset.name)} is not shared here.")
     left = await take_down(interaction.client, posts)
     await show(
         interaction, Card(f"Withdrew {quote(preset.name)}. Copies that were saved stay.{leftovers(left)}")
     )
-
-
-def _here(interaction: Interaction, preset: Preset) -> list[ColumnElement[bool]]:
-    return [
-        Post.preset_id == preset.id,
-        *([Post.guild_id == interaction.guild_id] if interaction.guild_id else []),
-    ]
 
 
 @on(Action.TRY)
@@ -104,7 +83,4 @@ async def copy(interaction: Interaction, post_id: int) -> None:
 
 async def _shared(interaction: Interaction, post_id: int) -> Preset:
     studio = interaction.client.studio
-    post = await studio.gallery.get(admit(interaction), post_id)
-    if not (found := await studio.presets.where(Preset.id == post.preset_id)):
-        raise Refusal(GONE)
-    return found[0]
+    return await studio.presets.shared_by(await studio.gallery.get(admit(interaction), post_id))

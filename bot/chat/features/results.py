@@ -8,7 +8,7 @@ from bot.chat.job_card import result_buttons
 from bot.chat.posts import delete_message, leftovers, take_down
 from bot.errors import Refusal
 from bot.jobs.kinds import ARTWORKS, PAINTINGS, Kind
-from bot.storage.models import ACTIVE, Job, Post, State
+from bot.storage.models import ACTIVE, Job, State
 from bot.studio.making import Ticket
 
 
@@ -105,10 +105,10 @@ async def delete(interaction: Interaction, job_id: int) -> None:
     """The job, its posts, this message, and its first message if that is another."""
     client, job = interaction.client, await _deletable(interaction, job_id)
     await defer(interaction)
-    posts = await client.studio.gallery.remove(Post.job_id == job_id, Post.owner_id == interaction.user.id)
+    posts = await client.studio.gallery.unshare(interaction.user.id, job_id)
     left = await take_down(client, posts)
     if job:
-        await client.studio.queue.remove(Job.id == job_id)
+        await client.studio.history.forget(job)
         reply = job.reply
         if not (job.private or _on_own_card(interaction, job)):
             left += await delete_message(client, reply.guild_id, reply.channel_id, reply.message_id)

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from bot.chat.answers import Interaction, show, stay_private, think
+from bot.chat.answers import Interaction, admit, show, stay_private, think
 from bot.chat.buttons import on
 from bot.chat.cards import NEVER_MIND, Action, Button, Card
 from bot.chat.features.results import result
-from bot.chat.posts import destination, post_card, publish
-from bot.errors import Refusal
+from bot.chat.posts import gallery_wall, post_card, publish
 from bot.jobs.kinds import ARTWORKS
 from bot.storage.models import Job, Post
+from bot.studio.sharing import picture_post
 from nst_engine.requests import Encoded
 
 
@@ -40,19 +40,7 @@ async def post_it(interaction: Interaction, job_id: int, with_photo: bool, chann
 
 async def _planned(interaction: Interaction, job_id: int) -> tuple[Job, Post]:
     job = await result(interaction, job_id, ARTWORKS)
-    place = destination(interaction, job.adult, job.reply.channel_id)
-    if job.home_id not in (None, interaction.guild_id):
-        raise Refusal("That picture was made in another server, and can be shared only there.")
-    return job, Post(
-        owner_id=job.owner_id,
-        guild_id=interaction.guild_id,
-        channel_id=place.channel_id,
-        is_preset=False,
-        job_id=job.id,
-        credits=job.credits,
-        spoiler=job.spoiler,
-        adult=place.adult,
-    )
+    return job, picture_post(admit(interaction), job, gallery_wall(interaction))
 
 
 async def _preview(interaction: Interaction, job: Job, post: Post, with_photo: bool) -> None:
