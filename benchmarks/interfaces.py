@@ -117,7 +117,7 @@ async def run(source: Path, folder: Path) -> None:
         online = time.perf_counter() - started
         await host.logs("The engine is ready")
         print(
-            f"The bot is online after {online:.1f} s, and painting after {time.perf_counter() - started:.1f} s"
+            f"The bot is online after {online:.1f} s, and ready after {time.perf_counter() - started:.1f} s"
         )
         through = Interfaces(host)
         ways = (through.python, through.cli, through.discord)
@@ -139,9 +139,7 @@ async def run(source: Path, folder: Path) -> None:
         through.outside.clear()
         for way in (through.python, through.discord):
             extra = [await way(FEATURES[-1], large) - await way(FEATURES[-1], small) for _ in range(PAIRS)]
-            print(
-                f"\n{large.stat().st_size / 1e6:.0f} MB adds {statistics.median(extra):.2f} s ({way.__name__})"
-            )
+            print(f"\n{large.stat().st_size / 1e6:.0f} MB: +{statistics.median(extra):.2f} s, {way.__name__}")
         outside = [statistics.median(through.outside[first::2]) for first in (1, 0)]
         print(f"Discord adds {outside[0]:.2f} s to a render, or {outside[1]:.2f} s with the large photo")
 

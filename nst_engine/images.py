@@ -177,7 +177,7 @@ def _open(data: bytes) -> Image.Image:
 
 
 def _damaged() -> ImageError:
-    return ImageError("is cut short or damaged")
+    return ImageError("is cut short or damaged. Try saving it again")
 
 
 def _orientation(image: Image.Image) -> int:

@@ -69,7 +69,7 @@ OCTAVES = Range(1, 8)
 MAX_STYLES = 5
 DRAFTS = 4  # on a sheet
 
-MASK_HELP = "A picture of the photo's shape: white is painted, and black stays the photo"
+MASK_HELP = "A black and white picture, shaped like the photo: only its white parts are painted"
 
 
 def _read_layers(given: object) -> object:
@@ -151,7 +151,7 @@ class _Brushwork(AnySettings):
         default=1.0,
         ge=BRUSH.low,
         le=BRUSH.high,
-        description="The size of the strokes: 0.5 is fine, 1 is as in the painting, 2 is broad",
+        description="The size of the strokes: 0.5 is thin, 1 is as in the painting, 2 is broad",
     )
     quality: Quality = Field(
         default=Quality.STANDARD,

@@ -19,7 +19,7 @@ BAR_LENGTH = 10
 LONG_WAIT = 5 * 60  # seconds. A channel that seemed in reach, such as a private thread, may not be.
 SHRUNK = "\n-# Made smaller to fit Discord's upload limit. /mydata export has the full file."
 VIEWS = {
-    View.FEATURES: "At each depth, the nine patches that excite the network most, and what it saw in them.",
+    View.FEATURES: "The nine patches that it notices most, from edges at the top to whole shapes below.",
     View.STYLE: "At each depth, which features go together, and the texture that this alone gives.",
     View.CONTENT: "The photo, rebuilt from what each depth keeps of it.",
 }
@@ -149,7 +149,7 @@ def wording(job: Job) -> Wording:
                 [picks, [Button("Four more", Action.MORE, own)]],
                 [
                     *(f"{number}. {style_line([credit])}" for number, credit in numbered),
-                    "Press a number to finish that one.",
+                    "Press a number to finish that one. Tweak can then bring back your photo's colours.",
                 ],
                 "drafts",
             )

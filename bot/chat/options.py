@@ -1,6 +1,7 @@
 """The options that several commands share, and reading them."""
 
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from enum import StrEnum
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from bot.storage.models import Preset
 from bot.studio.catalog import AnyPreset, credit
 from bot.studio.names import LONGEST_NAME
 from bot.studio.presets import SAVED_SETTINGS
+from nst_engine.presets import PRESETS, search_presets
 from nst_engine.settings import BRUSH, SEED, STRENGTH, Settings, check_blend, help_text
 
 Strength = app_commands.Range[int, STRENGTH.low, STRENGTH.high]
@@ -52,7 +54,10 @@ def with_settings(command: _Callback) -> _Callback:
 async def choose_preset(interaction: Interaction, text: str) -> AnyPreset:
     if preset := await interaction.client.studio.catalog.find(visit_of(interaction), text):
         return preset
-    raise Refusal(f"No single preset matches {quote(text)}. Pick one from the list as you type.")
+    close = get_close_matches(text.lower(), [preset.name for preset in PRESETS])
+    near = [preset.name for preset in search_presets(text)] or close
+    guess = f" Did you mean {' or '.join(map(quote, near))}?" * (0 < len(near) < len(PRESETS))
+    raise Refusal(f"No single preset matches {quote(text)}.{guess} /help shows the built-in ones.")
 
 
 async def choose_own_preset(interaction: Interaction, text: str) -> Preset:

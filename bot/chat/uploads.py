@@ -45,7 +45,9 @@ def screen(source: Source) -> None:
         if source.size is not None:
             _check_size(source.size)
         if kind.startswith(RECORDINGS) or (kind.startswith(DOCUMENTS) and not source.width):
-            raise ImageError(f"is not an image: Discord says it is {quote(kind)}")
+            raise ImageError(
+                f"is not an image: Discord says it is {quote(kind)}. Send a photo or a screenshot"
+            )
         if source.width and source.height:
             check_dimensions(source.width, source.height)
 

@@ -58,7 +58,7 @@ class History:
                 f"That picture was deleted, or has expired: they are kept {self._limits.keep_days} days."
             )
         if job.owner_id != user_id:
-            raise Refusal("Only the person who asked for this picture can use its buttons.")
+            raise Refusal("Only the person who asked for this picture can use its buttons. Try /stylize.")
         return job
 
     async def shown_in(self, message_id: int) -> Job | None:

@@ -23,7 +23,7 @@ NAME_LENGTH = 16  # of a digest, in a file's name
 ENTRY_OVERHEAD = 400  # bytes that a zip spends on a file's name, and on ending
 RECORDS = "0"  # sorts before every digest
 ABOUT = (
-    "A file is at files/ and the start of its digest. One that is too large for a zip is cut into pieces "
+    "A file's name holds the start of its digest. One that is too large for a zip is cut into pieces "
     "that end in .part001, .part002 and so on: join them in order."
 )
 
@@ -122,7 +122,14 @@ class Personal:
 
     async def _entry(self, key: str, file: HoldsFile) -> tuple[str, bytes]:
         data = await self._files.get(file)
-        return f"files/{key}.{file.extension or await self._imaging.extension(data)}", data
+        return f"files/{_role(file)}-{key}.{file.extension or await self._imaging.extension(data)}", data
+
+
+def _role(file: HoldsFile) -> str:
+    """So that the names in a zip mean something, and sort by job."""
+    if isinstance(file, JobFile):
+        return f"job{file.job_id}-{file.name}"
+    return "shared" if isinstance(file, Post) else "preset"
 
 
 def _own_files(job: Job) -> list[JobFile]:

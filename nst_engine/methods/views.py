@@ -60,8 +60,8 @@ def _features(easel: Easel, image: Image.Image, plan: Sequence[Stage], _: int) -
             f"Depth {depth}: {field_size(network.kind, stage.top)} px patches",
             _mosaic([each[0] for each in found]),
         )
-        yield f"Deconvnet from {stage.top}", _mosaic([_about_grey(each[1]) for each in found])
-        yield "The same, guided", _mosaic([_about_grey(each[2]) for each in found])
+        yield "What it saw (deconvnet)", _mosaic([_about_grey(each[1]) for each in found])
+        yield "Cleaned up (guided)", _mosaic([_about_grey(each[2]) for each in found])
 
 
 def _about_grey(projection: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ async def test_the_sharer_sees_first_what_will_be_public_and_can_leave_out_the_p
 
     preview = await press(alice, result, "Share")
     both = preview.files[0]
-    await turn(alice, preview, "Leave out the photo")
+    await turn(alice, preview, "Hide my original")
     alone, posting = preview.files[0], preview.button_id("Post it")
     assert bob.sees() == []
     await asyncio.gather(*(alice.click(preview, custom_id=posting) for _ in range(2)))
@@ -45,9 +45,7 @@ async def test_sharing_again_without_the_photo_or_after_a_deletion_replaces_the_
     result = await picture(alice, private=True)
     regretted = await share(alice, result)
 
-    await turn(
-        alice, await turn(alice, await press(alice, result, "Share"), "Leave out the photo"), "Post it"
-    )
+    await turn(alice, await turn(alice, await press(alice, result, "Share"), "Hide my original"), "Post it")
 
     (post,) = bob.sees()
     assert regretted.deleted

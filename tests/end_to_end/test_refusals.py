@@ -28,6 +28,7 @@ def no_new_job(running):
         ({"image": Upload("wide.png", b"....", width=30_000, height=9000)}, "260 for a JPEG"),
         ({"image": PHOTO, "style": Upload("nothing.png", b"")}, "`nothing.png` is empty"),
         ({"image": PHOTO, "preset": "mona lisa"}, "No single preset matches `mona lisa`"),
+        ({"image": PHOTO, "preset": "stary night"}, "Did you mean `starry-night`?"),
         ({"image": PHOTO, "preset": "../../etc/passwd"}, "No single preset matches"),
         ({"image": PHOTO, "preset": "poppies", "style": PHOTO, "weights": "1"}, "one number for each style"),
         ({"image": PHOTO, "weights": "@everyone"}, "one number for each style"),

@@ -14,11 +14,11 @@ TEXT = """**Impasto repaints your photo in the style of a painting.**
 below, or add any picture as the `style`. With `private`, only you see it.
 Under a picture: **Enlarge** it, **Vary** it, **Tweak** its settings, or **Share** it.
 You can also right-click or hold a message or a member, then choose Apps.
-**/texture** grows a pattern, **/dream** makes a DeepDream, and **/inspect** shows what the network sees
+**/texture** grows a pattern, **/dream** makes a photo hallucinate, and **/inspect** shows what the AI notices
 **/preset** keeps styles of your own
 **/gallery** shows what this server has shared
 **/history** and **/queue** show your pictures
-**/mydata** exports or deletes all that is held on you
+**/mydata** exports or deletes your data
 -# Photos and pictures are kept {days} days. Presets and shared pictures stay until deleted.{policy}"""
 
 

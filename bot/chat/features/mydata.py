@@ -18,7 +18,8 @@ PARTS_AT_ONCE = 5  # A user's own install is allowed no more follow-ups.
 PATIENCE = 5.0  # seconds for cancelled jobs' messages to say so
 WARNING = (
     "This deletes all your photos, pictures, presets, posts, likes and reports, in every server, and cancels "
-    "your jobs. It cannot be undone. /mydata export gives you a copy first."
+    "your jobs. It cannot be undone. Pictures that are already in channels stay: press Delete under each. "
+    "For a copy, use /mydata export first."
 )
 NOT_REMOVED = (
     "Not removed:\n"

@@ -21,7 +21,7 @@ from bot.storage.models import Job, Preset
 from bot.studio.catalog import credit
 from bot.studio.making import blend
 from bot.studio.names import LONGEST_NAME, checked_name
-from nst_engine.settings import given
+from nst_engine.settings import Quality, given
 
 PAGE, COLUMNS = 9, 3
 WHICH = "Which preset"
@@ -74,7 +74,9 @@ async def save_from_result(interaction: Interaction, job_id: int) -> None:
     job, name = await _savable(interaction, job_id), checked_name(filled_in(interaction).get("name", ""))
     ticket = await open_ticket(interaction, private=True)
     _, look = await interaction.client.studio.making.parts(job)
-    await save_preset(interaction, ticket, name, replace(look, adult=job.adult))
+    # A draft was a quick look at the style, and is no reason for all later pictures to be drafts.
+    kept = {key: value for key, value in look.settings.items() if value != Quality.DRAFT}
+    await save_preset(interaction, ticket, name, replace(look, settings=kept, adult=job.adult))
 
 
 async def _savable(interaction: Interaction, job_id: int) -> Job:

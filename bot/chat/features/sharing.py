@@ -46,7 +46,7 @@ async def _planned(interaction: Interaction, job_id: int) -> tuple[Job, Post]:
 async def _preview(interaction: Interaction, job: Job, post: Post, with_photo: bool) -> None:
     card = post_card(post, await _picture(interaction, job, with_photo))
     places = f"<#{post.channel_id}>" + " and this server's /gallery" * bool(post.guild_id)
-    label = "Leave out the photo" if with_photo else "Show the photo too"
+    label = "Hide my original" if with_photo else "Show my original"
     buttons = [
         Button("Post it", Action.POST, (job.id, with_photo, post.channel_id), "primary"),
         *[Button(label, Action.REFRAME, (job.id, not with_photo))] * ("photo" in job.inputs),

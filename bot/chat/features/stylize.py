@@ -19,7 +19,7 @@ from nst_engine.settings import MASK_HELP, Classic, given, help_text
     style="A picture of your own to take the style from. With a preset too, they are blended",
     private=options.PRIVATE_HELP,
     seed=help_text("seed"),
-    method="modern is the usual. classic is the original of 2015: one scale, from noise, and much slower",
+    method="modern is the usual. classic is the original method of 2015, and much slower",
     timelapse=help_text("timelapse"),
     mask=MASK_HELP,
     preset2="Another preset to blend into the style",
