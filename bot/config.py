@@ -1,17 +1,29 @@
 """The host's settings, from the environment or `.env`."""
 
+import logging
+import os
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, ValidationError, WebsocketUrl
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfigDict
 from yarl import URL
 
 from bot.errors import StartupError
 from nst_engine.networks import Network
 
-HostPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+log = logging.getLogger(__name__)
+
+
+def _host_path(path: Path) -> Path:
+    if any(character < " " for character in str(path)):
+        raise ValueError("between double quotes, a backslash starts an escape. Use single quotes, or none")
+    return path.expanduser().absolute()
+
+
+HostPath = Annotated[Path, AfterValidator(_host_path)]
 
 DISCORD_API = HttpUrl("https://discord.com/api/v10")
 DISCORD_CDN = URL("https://cdn.discordapp.com")
@@ -68,9 +80,24 @@ class Config(BaseSettings):
 
 def load_config() -> Config:
     try:
-        return Config()
+        config = Config()
     except UnicodeDecodeError as error:
         raise StartupError("The .env file is not UTF-8 text. Save it again as UTF-8.") from error
     except ValidationError as error:
         fault = error.errors()[0]
-        raise StartupError(f"IMPASTO_{str(fault['loc'][0]).upper()} is not valid: {fault['msg']}.") from None
+        why = fault["msg"].removeprefix("Value error, ")
+        raise StartupError(f"IMPASTO_{str(fault['loc'][0]).upper()} is not valid: {why}.") from None
+    _warn_of_strangers()
+    return config
+
+
+def _warn_of_strangers() -> None:
+    known = [f"IMPASTO_{name.upper()}" for name in Config.model_fields if name != "token"]
+    written = {name.upper() for name in (*os.environ, *DotEnvSettingsSource(Config).env_vars)}
+    for name in sorted(written - {*known}):
+        if name.startswith("IMPASTO_") and not name.startswith("IMPASTO_TEST_"):
+            log.warning(
+                "%s is not a setting, and is ignored. The nearest is %s.",
+                name,
+                *get_close_matches(name, known, 1, 0),
+            )

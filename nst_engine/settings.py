@@ -1,5 +1,6 @@
 """The settings of a job. Every interface takes its ranges, defaults and help text from here."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -88,11 +89,11 @@ def _some_weight(weights: Mapping[str, float]) -> Mapping[str, float]:
 
 
 def _read_aspect(given: object) -> object:
-    if not (isinstance(given, str) and ":" in given):
+    if not isinstance(given, str):
         return given
     try:
-        width, height = map(float, given.split(":"))
-        return width / height
+        width, *height = re.split("[:xX×/]", given, maxsplit=1)
+        return float(width) / float(height[0] if height else 1)
     except (ValueError, ZeroDivisionError):
         raise ValueError("give a width and a height, such as 16:9") from None
 
@@ -219,7 +220,7 @@ def painting_settings(
     """From one flat set of names, as a command line gives them. `timelapse` is where that goes."""
     own = {name: chosen.pop(name) for name in Classic.model_fields if name in chosen}
     if own and not classic:
-        raise RequestError(f"Only the classic method takes {', '.join(own)}. Ask for that too.")
+        raise RequestError(f"Only the classic method takes {', '.join(own)}. Add --classic, or classic=True.")
     if timelapse:
         chosen["timelapse"] = timelapse.suffix.removeprefix(".").lower()
         if chosen["timelapse"] not in ("webp", "gif"):

@@ -54,6 +54,7 @@ def test_every_command_line_flag_is_described_and_no_other():
         "-",
         "--now",
         "--rm",
+        "-v",
         "-d",
         "-p",
         "-wal",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.cli.failure import fail
+from nst_engine.errors import ImageError
 from nst_engine.presets import SAMPLE_PHOTO, weighted_style
 from nst_engine.requests import Style
 from nst_engine.settings import SIZE, check_blend
@@ -26,7 +27,10 @@ class Files:
         return data
 
     def styles(self, names: Sequence[str]) -> tuple[Style, ...]:
-        chosen = [weighted_style(name) for name in names]
+        try:
+            chosen = [weighted_style(name) for name in names]
+        except ImageError as error:
+            fail(f"{error}{' To name the output, use -o.' * (error.name in names[1:])}")
         check_blend([weight for _, weight in chosen])
         return tuple(Style(self.image(path), weight) for path, weight in chosen)
 

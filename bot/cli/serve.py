@@ -1,6 +1,7 @@
 """`impasto serve`."""
 
 import logging
+from pathlib import Path
 
 import typer
 
@@ -29,7 +30,8 @@ def serve() -> None:
     try:
         config = load_config()
         if not config.token:
-            fail(NO_TOKEN)
+            found = Path(".env").is_file()
+            fail(f"{Path('.env').absolute()} has no DISCORD_TOKEN line with a value.\n" * found + NO_TOKEN)
         from bot import service
 
         token = config.token.get_secret_value()

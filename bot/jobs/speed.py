@@ -42,6 +42,10 @@ class Speed:
         if self._paces:
             biases.append(seconds / job.cost / self.pace)
         self._paces.append(seconds / job.cost / median(biases))
+        if (
+            len(self._paces) == RECENT_JOBS and self.pace < self._at_start / 2
+        ):  # It started on a busy machine.
+            self._at_start = self.pace
 
     def seconds(self, job: Job) -> float:
         return job.cost * self.pace * median(self._biases[_sort(job)])

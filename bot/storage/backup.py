@@ -24,7 +24,7 @@ class Copied:
 def back_up(folder: Path, target: Path) -> Copied:
     """`target` becomes a data folder, but only once it is whole."""
     if not (folder / DATABASE).is_file():
-        raise StartupError(f"There is no database in {folder}. Set IMPASTO_DATA_DIR as the bot has it.")
+        raise StartupError(f"There is no database in {folder}. Start the bot once, or set IMPASTO_DATA_DIR.")
     if target.exists():
         raise StartupError(f"{target} exists already. Name a new folder.")
     os.umask(OTHERS)

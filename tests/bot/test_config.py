@@ -49,6 +49,8 @@ def test_the_environment_wins_over_the_file(env_file, monkeypatch):
     [
         ("DISCORD_TOKEN=abc".encode("utf-16"), "not UTF-8"),
         (b"IMPASTO_DISCORD_API=localhost", "IMPASTO_DISCORD_API is not valid"),
+        (b'IMPASTO_DATA_DIR="C:\\new\\bot"', "Use single quotes"),
+        (b"IMPASTO_RAY_ADDRESS=ray://head:10001", "HOST:PORT"),
     ],
 )
 def test_a_bad_file_gets_a_message_with_the_cause(env_file, data, cause):
@@ -56,3 +58,12 @@ def test_a_bad_file_gets_a_message_with_the_cause(env_file, data, cause):
 
     with pytest.raises(StartupError, match=cause):
         load_config()
+
+
+def test_a_misspelt_setting_is_pointed_out(env_file, caplog):
+    env_file.write_text("IMPASTO_DEVICE=cuda\nIMPASTO_NETWORK=VGG-19\nOTHER=1")
+
+    assert load_config().network == "vgg19"
+    assert caplog.messages == [
+        "IMPASTO_DEVICE is not a setting, and is ignored. The nearest is IMPASTO_DEVICES."
+    ]

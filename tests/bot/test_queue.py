@@ -13,7 +13,7 @@ from bot.jobs.replies import Replies
 from bot.jobs.speed import Speed
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
-from bot.storage.models import ACTIVE, State
+from bot.storage.models import ACTIVE, Job, State
 from nst_engine import Quality
 from nst_engine.requests import Encoded
 from tests.bot.conftest import LIMITS, submit
@@ -179,3 +179,14 @@ def test_a_job_follows_its_state_diagram_whatever_the_order_of_events(moves):
 
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(play(Path(folder)))
+
+
+def test_a_start_on_a_busy_machine_does_not_keep_pictures_small():
+    speed, job = Speed(), Job(kind="stylize", settings={}, cost=1)
+    speed.started(40)
+    assert speed.size(Quality.STANDARD) == 384
+
+    for _ in range(3):
+        speed.finished(job, 1.5)
+
+    assert speed.size(Quality.STANDARD) == 512
