@@ -54,9 +54,10 @@ class Engine:
         try:
             with chosen.current():
                 self._backend = Backend(kind, convolutions, chosen)
-            self.paint(
-                SAMPLE_PHOTO, [(DEFAULT_PRESET.path, 1)], Settings(quality=Quality.DRAFT, size=SIZE.low)
-            )
+            if chosen.is_gpu:  # Its kernels load on first use. For a CPU, the backend's check is enough.
+                self.paint(
+                    SAMPLE_PHOTO, [(DEFAULT_PRESET.path, 1)], Settings(quality=Quality.DRAFT, size=SIZE.low)
+                )
         except (RuntimeError, RenderError) as error:
             raise SetupError(f"A trial picture failed on {chosen}. Try another device. {error}") from error
 

@@ -73,7 +73,8 @@ def serve(engine: "Engine", send: Send, inbox: Inbox, render: Render) -> None:
 
 def measure(engine: "Engine") -> Ready:
     """Twice on a GPU, whose first picture of each shape is slow."""
-    styles, settings = (Style(DEFAULT_PRESET.path.read_bytes()),), Settings(quality=Quality.DRAFT, size=256)
+    size = 256 if engine.device.is_gpu else 128
+    styles, settings = (Style(DEFAULT_PRESET.path.read_bytes()),), Settings(quality=Quality.DRAFT, size=size)
     trial = StylizeRequest(SAMPLE_PHOTO.read_bytes(), styles, settings)
     *_, result = (engine.render(trial) for _ in range(1 + engine.device.is_gpu))
     return Ready(str(engine.device), result.seconds / plain_steps(trial, result.height / result.width))

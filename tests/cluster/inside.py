@@ -44,7 +44,7 @@ async def test_a_job_outlives_its_node_and_waits_out_its_cluster(cluster, tmp_pa
         for process in family(cluster.first):
             assert host.discord.token not in str(process.environ())
 
-        message = await (await quick_job(alice, quality="best")).until(previewing)
+        message = await (await quick_job(alice, quality="standard")).until(previewing)
         cut_power(cluster.first)
         await message.until(finished, timeout=120)
 

@@ -10,7 +10,7 @@ async def host(tmp_path, weights):
         yield host
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 async def running(tmp_path_factory, weights):
     """A host whose bot many tests share."""
     async with hosting(tmp_path_factory.mktemp("host")) as host:

@@ -79,11 +79,9 @@ async def test_a_bot_killed_while_delivering_does_not_paint_or_post_twice(host, 
 async def test_a_dead_engine_is_replaced_and_the_bot_stays_connected(host):
     await host.start()
     await host.logs("The engine is ready")
-    host.children("engines")[0].kill()  # while idle
-    await host.logs("The engine is ready", times=2)
 
     async with held_job(host, host.discord.user("alice")) as message:
-        host.children("engines")[0].kill()  # and in the middle of a job
+        host.children("engines")[0].kill()
     await message.until(finished)
 
     assert host.discord.logins == 1

@@ -225,6 +225,6 @@ async def test_help_names_every_command_for_members_and_shows_the_styles(discord
     message = await answer(discord.user("alice", channel=discord.add_channel(has_bot=False)), "help")
 
     commands = {command["name"] for command in discord.commands if command["type"] == 1}
-    assert set(re.findall(r"/(\w+)", message.text)) == commands - {"help", "setup"}
+    assert set(re.findall(r"/(\w+)", message.text)) == commands - {"help", "host", "setup"}
     assert message.private
     assert image_of(message).width > 1000

@@ -68,13 +68,14 @@ def test_a_whole_step_stays_on_the_device(convolutions, dtype, tile_side):
 def test_a_graph_from_one_job_paints_the_next_exactly(engine_on):
     captured = []
     replaying = engine_on(replace(FLOAT32, graphs=True), lambda step: captured.append(step) or capture(step))
+    replaying.paint(sample(), STARRY, SMALL)
     at_start, other = len(captured), sample().rotate(180)
     settings = SMALL.model_copy(update={"strength": 80, "seed": 3})
 
     picture = replaying.paint(other, WAVE, settings)
 
     assert replaying.device.graphs
-    assert len(captured) == at_start  # The warm-up had this shape.
+    assert len(captured) == at_start
     assert difference(picture, engine_on(FLOAT32).paint(other, WAVE, settings)) == 0
 
 
