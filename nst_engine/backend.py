@@ -36,7 +36,14 @@ class Backend:
             self._graphs = Graphs(CudaCapture(device.place))
             return replay_fault(self._network, self._graphs)
 
-        if replace(device, graphs=False) != device.ordinary and (fault := _fault_of(try_arithmetic)):
+        if device.fused and (fault := _fault_of(try_arithmetic)):
+            log.warning("Fused convolutions failed their check, so the engine does without: %s", fault)
+            device = replace(device, fused=False)
+        if (
+            not device.fused
+            and replace(device, graphs=False) != device.ordinary
+            and (fault := _fault_of(try_arithmetic))
+        ):
             log.warning("The fast path failed its check, so the engine uses plain float32: %s", fault)
             self._network = self._ordinary
         if device.graphs and (fault := _fault_of(try_graphs)):

@@ -12,11 +12,13 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from bot.errors import StartupError
+from bot.jobs.kinds import unpack
 from bot.storage import backup
 from bot.storage.database import migrations_folder, open_database
 from bot.storage.files import DiskFull
 from bot.storage.folder import claimed
 from bot.storage.models import Base, Job, JobFile
+from nst_engine import Settings, Style, StylizeRequest
 from tests.bot.conftest import store, submit
 
 
@@ -158,3 +160,11 @@ async def test_a_file_is_not_released_between_being_written_and_getting_its_row(
         await files.sweep()
 
         assert await files.get(row) == b"pixels"
+
+
+def test_a_job_that_release_0_1_stored_is_still_understood():
+    stored = {"strength": 70, "brush": 1.0, "colors": "style", "quality": "best", "seed": 3, "size": 512}
+
+    request = unpack("stylize", stored | {"weights": [2], "labels": [""]}, {"photo": b"p", "style1": b"s"})
+
+    assert request == StylizeRequest(b"p", (Style(b"s", 2),), Settings(**stored))

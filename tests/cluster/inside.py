@@ -8,7 +8,7 @@ from bot.engines.cluster import RayFleet
 from tests.cluster.sealed import ADDRESS, cut_power, family, is_inside, ray_cluster
 from tests.contract import Contract
 from tests.end_to_end.steps import finished, previewing, quick_job, says
-from tests.host import eventually, hosting
+from tests.host import Host, eventually, hosting
 
 pytestmark = pytest.mark.skipif(not is_inside(), reason="Ray is started only in a network namespace")
 
@@ -34,7 +34,7 @@ class TestRayEngine(Contract):
         await asyncio.gather(running, return_exceptions=True)
 
 
-async def test_a_job_outlives_its_node_and_waits_out_its_cluster(cluster, tmp_path):
+async def test_a_job_outlives_its_node_and_waits_out_its_cluster(cluster, tmp_path, tmp_path_factory):
     async with hosting(tmp_path) as host:
         alice, bob = host.discord.user("alice"), host.discord.user("bob")
         await host.start(IMPASTO_RAY_ADDRESS=ADDRESS)
@@ -50,6 +50,11 @@ async def test_a_job_outlives_its_node_and_waits_out_its_cluster(cluster, tmp_pa
 
         assert host.query("SELECT state, crashes FROM jobs") == [("done", 1)]
         assert (alice.sees(), sum(map(finished, message.history))) == ([message], 1)
+
+        doctor = Host(host.discord, tmp_path_factory.mktemp("doctor"))
+        await doctor.launch("doctor", IMPASTO_RAY_ADDRESS=ADDRESS, IMPASTO_DATA_DIR=str(host.data))
+        assert await doctor.process.wait() == 0
+        assert "room for" in doctor.log
 
         cut_power(cluster.head)
         await (await quick_job(bob)).until(says("cluster that paints cannot be reached"))

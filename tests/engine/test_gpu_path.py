@@ -170,6 +170,11 @@ def test_arithmetic_that_fails_its_check_gives_way_to_float32(convolutions, monk
     assert "The fast path failed its check" in caplog.text
 
 
+def test_without_fused_convolutions_the_rest_of_the_fast_path_is_kept(convolutions, caplog):
+    assert Backend(Network.VGG16, convolutions, replace(BFLOAT16, fused=True)).device == BFLOAT16
+    assert "Fused convolutions failed" in caplog.text
+
+
 def break_bfloat16(monkeypatch, fault):
     backward = VGG.backward
 
