@@ -213,7 +213,7 @@ async def run(jobs: int, users: int, kills: int, seed: int, folder: Path) -> dic
         print(f"Done to it: {dict(sorted(chaos.done.items()))}\nOutcomes: {dict(outcomes)}")
         print(f"Over a rate limit: {discord.buckets.exceeded}. Rules broken: {Counter(discord.violations)}")
         discord.violations.clear()
-        return {
+        counts = {
             "Lost pictures": outcomes["lost"],
             "Doubled pictures": doubled,
             "Leaked pictures": leaked,
@@ -221,13 +221,14 @@ async def run(jobs: int, users: int, kills: int, seed: int, folder: Path) -> dic
             "Orphaned or missing files": len(host.stray_files()),
             "Orphaned processes": sum(not has_ended(process) for process in chaos.processes),
         }
+        print(*(f"{name}: {count}" for name, count in counts.items()), sep="\n")
+        return counts
 
 
 def main(jobs: int = 500, users: int = 50, kills: int = 50, seed: int = 0) -> None:
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         counts = asyncio.run(run(jobs, users, kills, seed, Path(folder)))
-    print(*(f"{name}: {count}" for name, count in counts.items()), sep="\n")
     print(f"It took {time.monotonic() - started:.0f} s.")
     raise typer.Exit(any(counts.values()))
 

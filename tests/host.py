@@ -114,5 +114,5 @@ async def hosting(folder):
                 print(host.log, file=sys.stderr)
         assert not discord.violations
         logged = host._log.read_text("utf-8", "replace") if host.process else ""
-        assert "Traceback" not in logged
+        assert "Traceback" not in logged, logged[logged.find("Traceback") :][:8000]
         assert not [token for token in (discord.token, *discord.calls) if token in logged]

@@ -30,6 +30,10 @@ PLACEHOLDER_ID, PLACEHOLDER_IS_PRIVATE = "id", "private"
 Interaction: TypeAlias = discord.Interaction["Client"]
 
 
+class TakenAlready(Exception):
+    """The interaction is a repeat of one from before the bot last started."""
+
+
 def admit(interaction: Interaction) -> Visit:
     """Raises `Refusal` unless this member may have pictures made here."""
     visit = visit_of(interaction)
@@ -75,6 +79,8 @@ async def think(interaction: Interaction, private: bool = True) -> int:
         message_id, made_private = answer.message_id, answer.is_ephemeral()
     if not (answer and message_id):
         message = await interaction.original_response()
+        if not message.flags.loading or await interaction.client.studio.history.shown_in(message.id):
+            raise TakenAlready
         message_id, made_private = message.id, message.flags.ephemeral
     interaction.extras |= {PLACEHOLDER_ID: message_id, PLACEHOLDER_IS_PRIVATE: private or made_private}
     return message_id
@@ -114,6 +120,8 @@ async def show(interaction: Interaction, card: Card) -> None:
 
 async def report(interaction: Interaction, error: BaseException) -> None:
     """Tell the user, and nobody else, what went wrong."""
+    if isinstance(error, TakenAlready):
+        return
     if isinstance(error, discord.HTTPException) and error.code in (ANSWERED_LATE, ANSWERED_TWICE):
         log.warning("Discord no longer took an answer to an interaction (%d).", error.code)
         return

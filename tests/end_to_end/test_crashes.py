@@ -32,7 +32,8 @@ async def test_jobs_outlive_a_killed_bot_and_arrive_once_but_its_children_do_not
     await host.logs("The engine is ready")
     host.children("engines")[0].suspend()
     running = await (await quick_job(alice)).until(says("Painting"))
-    waiting = await (await quick_job(bob, private=True)).until(says("in line"))
+    repeated = await bob.slash("stylize", image=STRIP, preset="poppies", quality="draft", private=True)
+    waiting = await repeated.message.until(says("in line"))
     unwanted = await (await quick_job(bob, quality="best")).until(says("in line"))
     download = discord.hold("download")
     unstored = await quick_job(alice, private=True)
@@ -47,6 +48,7 @@ async def test_jobs_outlive_a_killed_bot_and_arrive_once_but_its_children_do_not
     await eventually(lambda: all(map(has_ended, children)), timeout=10)
     discord.events.clear()
     await host.start()
+    await discord.repeat(repeated)
     await cancel(bob, unwanted)  # a button from before the restart
     await waiting.until(finished)
 

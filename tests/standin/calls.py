@@ -27,7 +27,7 @@ class Call:
         self.expires_at = self.sent_at + TOKEN_LIFE
         self.refusal = None  # The reply that told the bot this token is dead.
         self.misled = False  # The bot was told that something failed which had not.
-        self.payload = None
+        self.payload = self.login = None
         self.ack_seconds = None
         self.response_type = None
         self.message = None

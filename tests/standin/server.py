@@ -157,6 +157,7 @@ class Discord:
         return hold
 
     async def repeat(self, call):
+        call.misled |= call.login != self.logins  # A bot that has restarted cannot know that it answered.
         await self.gateway.dispatch("INTERACTION_CREATE", call.payload)
 
     def delete_channel(self, channel):

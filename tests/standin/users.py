@@ -173,7 +173,7 @@ class User:
 
     async def _interact(self, call, data, **extra):
         discord = self._discord
-        discord.calls[call.token] = call
+        discord.calls[call.token], call.login = call, discord.logins
         call.payload = payloads.interaction(discord, call, data) | extra
         await discord.gateway.dispatch("INTERACTION_CREATE", call.payload)
         await call.changed.until(
