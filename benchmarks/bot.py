@@ -32,11 +32,7 @@ async def whole_jobs(host: Any, timings: Timings) -> None:
         call = await host.discord.user("alice").slash("stylize", image=upload, preset="starry-night")
         await call.message.until(finished, timeout=300)
         first = next(version for version in call.message.history if previewing(version))
-        total = call.message.history[-1].at - call.sent_at
-        ((painting,),) = host.query("SELECT seconds FROM jobs ORDER BY id DESC LIMIT 1")
         timings[f"First preview, {name}"].append(first.at - call.sent_at)
-        timings[f"Finished picture, {name}"].append(total)
-        timings[f"Of which outside the engine, {name}"].append(total - painting)
 
 
 async def while_busy(host: Any, timings: Timings) -> None:

@@ -94,7 +94,8 @@ async def run(commands: int, jobs: int) -> None:
             await host.start()
             await host.logs("The engine is ready")
             await flood(host, commands)
-            await endurance(host, jobs)
+            if jobs:
+                await endurance(host, jobs)
 
 
 def main(commands: int = 100, jobs: int = 1000) -> None:
