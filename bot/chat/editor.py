@@ -85,8 +85,11 @@ class Editor:
 
         async def by_channel(message: discord.PartialMessage) -> Any:
             if self._take_turn(message):  # Shielded, since the channel's queue of requests is shared.
-                self._shielded[job.id] = asyncio.create_task(self.put(message.edit, card, CHANNEL_SIZE_LIMIT))
-                return await asyncio.shield(self._shielded[job.id])
+                edit = asyncio.create_task(self.put(message.edit, card, CHANNEL_SIZE_LIMIT))
+                # Once it is overtaken its error matters to nobody, but asyncio would log one that is unread.
+                edit.add_done_callback(lambda _: edit.cancelled() or edit.exception())
+                self._shielded[job.id] = edit
+                return await asyncio.shield(edit)
             return None
 
         sent = await self._by_any_route(
