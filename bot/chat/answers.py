@@ -138,7 +138,8 @@ async def report(interaction: Interaction, error: BaseException) -> None:
         text = "Something went wrong on the bot's side, and its host can see what. Please try again."
     try:
         # If it got as far as storing a job, that will be painted, and the message is the job's.
-        if not await interaction.client.studio.history.shown_in(interaction.extras.get(PLACEHOLDER_ID, 0)):
+        placeholder = interaction.extras.get(PLACEHOLDER_ID)
+        if not (placeholder and await interaction.client.studio.history.shown_in(placeholder)):
             await tell_privately(interaction, text)
     except (discord.HTTPException, aiohttp.ClientError, OSError, *FAULTS) as failure:
         log.warning("A user could not be told of an error: %s", failure)

@@ -10,9 +10,9 @@ async def host(tmp_path, weights):
         yield host
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 async def running(tmp_path_factory, weights):
-    """A host whose bot many tests share."""
+    """A host whose bot many tests share. Beside tests that block the loop, it would miss heartbeats."""
     async with hosting(tmp_path_factory.mktemp("host")) as host:
         await host.start()
         await host.logs("The engine is ready")
