@@ -55,7 +55,7 @@ def is_claimed(folder: Path) -> bool:
 def _keep_others_out(folder: Path) -> None:
     """A folder that holds other things too, such as a home folder, is not ours to close. Our files are."""
     entries = [entry for entry in folder.iterdir() if entry.name != "lost+found"]
-    ours = [entry for entry in entries if entry.name.startswith(NAMES)]
+    ours = [entry for entry in entries if entry.name in NAMES or entry.name.startswith(f"{DATABASE}-")]
     for path in [*ours, folder] if ours == entries else ours:
         try:
             if (mode := path.stat().st_mode) & OTHERS:

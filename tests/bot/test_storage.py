@@ -146,7 +146,7 @@ async def test_a_backup_names_a_file_that_is_damaged_and_never_overwrites(queue,
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no file modes")
 def test_a_folder_that_holds_other_things_stays_open_but_our_files_do_not(tmp_path):
-    paths = [tmp_path, tmp_path / "notes.txt", tmp_path / "impasto.db"]
+    paths = [tmp_path, tmp_path / "files to sort.txt", tmp_path / "impasto.db"]
     for path in paths:
         path.touch()
         path.chmod(0o755)
