@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from nst_engine.errors import Cancelled, EngineError, ImageError, RenderError, RequestError, SetupError
 from nst_engine.spec.built_in import PRESETS, SAMPLE_PHOTO
 from nst_engine.spec.requests import (
+    ClipRequest,
     DraftsRequest,
     DreamRequest,
     EnlargeRequest,
@@ -26,6 +27,7 @@ from nst_engine.spec.requests import (
 from nst_engine.spec.settings import (
     Area,
     Classic,
+    ClipSettings,
     Colors,
     Crop,
     DreamSettings,
@@ -47,6 +49,8 @@ __all__ = [
     "Area",
     "Cancelled",
     "Classic",
+    "ClipRequest",
+    "ClipSettings",
     "Colors",
     "Crop",
     "DraftsRequest",

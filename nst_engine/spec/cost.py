@@ -3,8 +3,11 @@
 The figures are fitted to the CPU in docs/speed.md.
 """
 
-from nst_engine.spec.plans import classic_plan, dream_plan, inspection_plan, texture_plan
+import math
+
+from nst_engine.spec.plans import CLIP_SIZE, classic_plan, dream_plan, inspection_plan, texture_plan
 from nst_engine.spec.requests import (
+    ClipRequest,
     DraftsRequest,
     DreamRequest,
     EnlargeRequest,
@@ -23,6 +26,7 @@ PER_STEP = 0.005
 PER_MEGAPIXEL = 1.3  # in a deep step
 SETUP_STEPS = 0.7  # of each stage, and again for each style
 TILED = 1.25
+PER_FRAME = 0.5  # after the first, at `CLIP_SIZE` and 4:3
 
 
 def plain_steps(request: Request, aspect: float) -> float:
@@ -32,6 +36,9 @@ def plain_steps(request: Request, aspect: float) -> float:
     """
     size, styles = request.settings.size or FINEST, len(styles_of(request))
     match request:
+        case ClipRequest():
+            first, later = _clip_costs(request, aspect)
+            return first + later * (request.frames - 1)
         case StylizeRequest(settings=settings) if settings.classic:
             plan = classic_plan(settings.classic, settings.quality, size)
         case StylizeRequest():
@@ -51,6 +58,19 @@ def plain_steps(request: Request, aspect: float) -> float:
     if isinstance(request, StylizeRequest | EnlargeRequest):
         return SEGMENTING + _of(plan, aspect, styles + len(request.background))
     return _of(plan, aspect, styles)
+
+
+def frames_within(budget: float, request: ClipRequest, aspect: float) -> int:
+    """Return how many of a clip's frames can be painted in `budget` plain steps, which may be none."""
+    first, later = _clip_costs(request, aspect)
+    return max(0, 1 + math.floor((budget - first) / later))
+
+
+def _clip_costs(request: ClipRequest, aspect: float) -> tuple[float, float]:
+    """Return the cost of a clip's first frame, and of each later one."""
+    size, styles = request.settings.size or CLIP_SIZE, len(request.styles) + len(request.background)
+    first = SEGMENTING + _of(whole_plan(request.settings.quality, size, aspect), aspect, styles)
+    return first, PER_FRAME * (size / CLIP_SIZE) ** 2 * aspect / 0.75
 
 
 def _of(plan: list[Stage], aspect: float, styles: int) -> float:

@@ -18,6 +18,8 @@ from nst_engine.spec.settings import (
 
 BLOCKS = Network.VGG19.block_outputs  # As a stage's `top`, each stands for the whole of its block.
 
+CLIP_SIZE = 384  # the default long side on a CPU
+
 CLASSIC_STEPS = {Quality.DRAFT: 60, Quality.STANDARD: 200, Quality.BEST: 1000}
 
 TEXTURE_STAGES = (  # for a square of `FINEST`, at standard quality
@@ -57,6 +59,11 @@ def check_layers(settings: AnySettings, network: Network) -> None:
 def classic_plan(classic: Classic, quality: Quality, size: int) -> list[Stage]:
     top = max(classic.content_layer, *classic.style_layers)
     return [Stage(size, classic.steps or CLASSIC_STEPS[quality], top)]
+
+
+def clip_size(on_gpu: bool) -> int:
+    """Return the default long side of a clip."""
+    return FINEST if on_gpu else CLIP_SIZE
 
 
 def texture_plan(settings: TextureSettings) -> list[Stage]:

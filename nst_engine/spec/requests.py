@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from nst_engine.spec.settings import (
     DEFAULTS,
+    ClipSettings,
     DreamSettings,
     InspectSettings,
     Settings,
@@ -37,6 +38,23 @@ class StylizeRequest[Source = bytes]:
     mask: Source | None = field(default=None, repr=False)
     draft: Source | None = field(default=None, repr=False)  # a picture to go on from
     background: tuple[Style[Source], ...] = ()  # a second style, for everything but the subject
+
+    def __post_init__(self) -> None:
+        check_background(self.settings, bool(self.background))
+
+
+@dataclass(frozen=True)
+class ClipRequest[Source = bytes]:
+    """A request to repaint every frame of `clip`, an animation or a video. The rest is as for a photo."""
+
+    clip: Source = field(repr=False)
+    styles: tuple[Style[Source], ...]
+    settings: ClipSettings = field(default_factory=ClipSettings)
+    format: str = "webp"  # or gif or mp4
+    mask: Source | None = field(default=None, repr=False)
+    draft: Source | None = field(default=None, repr=False)  # a picture of the clip's telling frame
+    background: tuple[Style[Source], ...] = ()
+    frames: int = 1  # how many the caller expects to be painted. Only the forecast of its cost uses this.
 
     def __post_init__(self) -> None:
         check_background(self.settings, bool(self.background))
@@ -98,6 +116,7 @@ class InspectRequest[Source = bytes]:
 
 type RequestOf[Source] = (
     StylizeRequest[Source]
+    | ClipRequest[Source]
     | DraftsRequest[Source]
     | EnlargeRequest[Source]
     | TextureRequest[Source]
@@ -133,14 +152,26 @@ class Progress:
 
     fraction: float
     preview: Encoded | None = None
+    frame: int = 0  # how many of a clip's frames are done
+    frames: int = 0  # how many it has. Both are 0 for a picture.
+
+
+@dataclass(frozen=True)
+class Length:
+    """How long a painted clip is. It is not `whole` if `max_seconds` left some of the source out."""
+
+    frames: int
+    seconds: float
+    whole: bool
 
 
 @dataclass(frozen=True)
 class Result:
-    """A finished picture. `seconds` runs from the request's bytes to the encoded picture."""
+    """A finished picture or clip. `seconds` runs from the request's bytes to the encoded file."""
 
     picture: Encoded
     width: int
     height: int
     seconds: float
     extras: Mapping[str, Encoded]  # `timelapse`, a `thumbnail` with previews, and `draft1` and so on
+    length: Length | None = None  # of a clip

@@ -203,6 +203,23 @@ class Settings(_Brushwork):
     )
 
 
+class ClipSettings(Settings):
+    """How to paint a clip, and how much of it."""
+
+    max_seconds: float | None = Field(
+        default=None, gt=0, description="Paint only this much of the start. By default all is painted"
+    )
+    max_fps: float | None = Field(
+        default=None, gt=0, description="Drop frames beyond this many a second. By default all are kept"
+    )
+
+    @model_validator(mode="after")
+    def _suits_a_clip(self) -> Self:
+        if self.classic or self.timelapse:
+            raise ValueError("the classic method and timelapses are for one picture: paint a still instead")
+        return self
+
+
 class TextureSettings(_Brushwork):
     aspect: Annotated[float, BeforeValidator(_read_aspect)] = Field(
         default=1.0, ge=1 / MAX_ASPECT, le=MAX_ASPECT, description="Width to height, such as 16:9"
