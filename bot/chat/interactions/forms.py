@@ -56,11 +56,17 @@ def uploaded(interaction: Interaction, name: str) -> Source | None:
     return Source.of(found) if found else None
 
 
+def chosen(interaction: Interaction) -> str:
+    """Return the value that was just chosen in a menu."""
+    data: Any = interaction.data
+    return str(next(iter(data.get("values") or ()), ""))
+
+
 def chosen_in_menus(interaction: Interaction) -> dict[str, str]:
     """Return what the pressed message's menus hold, with this choice, by the last word of each one's id."""
     data: Any = interaction.data
     rows = interaction.message.components if interaction.message else ()
-    chosen = {
+    held = {
         menu.custom_id: option.value
         for row in rows
         for menu in getattr(row, "children", ())
@@ -68,8 +74,8 @@ def chosen_in_menus(interaction: Interaction) -> dict[str, str]:
         if option.default
     }
     if values := data.get("values"):
-        chosen[data["custom_id"]] = values[0]
-    return {name.rpartition(":")[2]: value for name, value in chosen.items()}
+        held[data["custom_id"]] = values[0]
+    return {name.rpartition(":")[2]: value for name, value in held.items()}
 
 
 def _fields(data: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:

@@ -21,6 +21,12 @@ class Action(StrEnum):
     MORE = "more"
     ENLARGE = "enlarge"
     VARY = "vary"
+    CHANGE = "change"  # the menu under a painting
+    DEEPER = "deeper"
+    WHOLE = "whole"
+    MINE = "mine"
+    CONVERT = "convert"
+    WHICH = "which"
     VIEW = "view"
     TWEAK = "tweak"
     TWEAKED = "tweaked"  # the form of release 0.2
@@ -74,7 +80,8 @@ class Menu:
     action: Action
     arguments: tuple[object, ...]
     labels: Mapping[str, str]  # by value
-    chosen: str
+    chosen: str = ""
+    placeholder: str | None = None  # what it shows while nothing is chosen
 
 
 type Rows = Sequence[Sequence[Button] | Menu]
@@ -112,7 +119,9 @@ def view_of(rows: Rows) -> discord.ui.View:
     for row, items in enumerate(filter(None, rows)):
         if isinstance(items, Menu):
             name, options = custom_id(items.action, *items.arguments), options_of(items.labels, items.chosen)
-            view.add_item(discord.ui.Select(custom_id=name, options=options, row=row))
+            view.add_item(
+                discord.ui.Select(custom_id=name, options=options, placeholder=items.placeholder, row=row)
+            )
             continue
         for button in items:
             name, style = custom_id(button.action, *button.arguments), discord.ButtonStyle[button.style]
