@@ -17,14 +17,15 @@ from bot.config import Config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FEATURE_PAGES = ("clips.md", "styles.md", "together.md")  # These describe commands of both kinds.
 
 
 def text_of(*names):
-    return "\n".join((ROOT / "docs" / name).read_text("utf-8") for name in names)
+    return "\n## ".join(page.read_text("utf-8") for page in PAGES if page.name in names)
 
 
 def code_in(text):
-    """Each word that is set as code."""
+    """Return each word that is set as code."""
     return {word for span in re.findall(r"`+([^`]+)`+", text) for word in re.findall(r"[-/\w]+", span)}
 
 
@@ -42,7 +43,10 @@ def test_the_table_of_settings_has_every_one_and_no_other_with_its_default():
 
 
 def test_every_command_line_flag_is_described_and_no_other():
-    commands, text = typer.main.get_command(app).commands, text_of("painting.md", "hosting.md")
+    commands, text = (
+        typer.main.get_command(app).commands,
+        text_of("painting.md", "hosting.md", *FEATURE_PAGES),
+    )
     flags = {
         option.opts[-1]
         for command in commands.values()
@@ -65,7 +69,7 @@ def test_every_command_line_flag_is_described_and_no_other():
 
 
 def test_every_slash_command_and_option_is_described():
-    text = text_of("discord.md", "hosting.md")
+    text = text_of("discord.md", "hosting.md", *FEATURE_PAGES)
     for top in COMMANDS:
         if isinstance(top, app_commands.ContextMenu):
             assert f"**{top.name}**" in text
@@ -78,7 +82,7 @@ def test_every_slash_command_and_option_is_described():
 
 def test_every_metric_is_described():
     families = [family for family in REGISTRY.collect() if family.name.startswith("impasto_")]
-    names = {family.name + "_total" * (family.type == "counter") for family in families}
+    names = {f"{family.name}_total" if family.type == "counter" else family.name for family in families}
 
     assert names == {word for word in code_in(text_of("hosting.md")) if word.startswith("impasto_")}
 
