@@ -55,6 +55,12 @@ def check_mask(source: ImageSource) -> None:
         )
 
 
+def check_request_mask(request: object) -> None:
+    """Call `check_mask` on the mask of a request, if it has one."""
+    if (mask := getattr(request, "mask", None)) is not None:
+        check_mask(mask)
+
+
 def load_styles(styles: Styles, size: int) -> list[tuple[Image.Image, float]]:
     """Load the styles that have any weight, no larger than a picture of this size can use."""
     check_blend([weight for _, weight in styles])
