@@ -30,6 +30,7 @@ class Rendering:
 
     picture: Image.Image
     extras: Mapping[str, Encoded] = field(default_factory=dict)
+    has_subject: bool | None = None  # whether its photo has a clear subject, if that was looked for
 
 
 def complete[Item, T](steps: Generator[Item, None, T], on_step: Callable[[Item], object] | None = None) -> T:

@@ -41,6 +41,5 @@ def drafts(request: DraftsRequest[ImageSource], resources: Resources) -> Steps[R
     for style in request.styles:
         one = StylizeRequest[ImageSource](photo, (replace(style, weight=1),), settings)
         done.append((yield from relay(paint_studied(one, resources, compositor, study), on_the_sheet)))
-    return Rendering(
-        page(done), {f"draft{number}": encode(each, "png") for number, each in enumerate(done, 1)}
-    )
+    extras = {f"draft{number}": encode(each, "png") for number, each in enumerate(done, 1)}
+    return Rendering(page(done), extras, scene.regions.has_subject)

@@ -57,7 +57,8 @@ def paint(request: StylizeRequest[ImageSource], resources: Resources) -> Steps[R
     if request.background:
         require_subject(scene.regions)
     study = PhotoStudy.of(resources.network, scene.compositor.shrunk(FINEST).photo, scene.regions)
-    return Rendering((yield from paint_studied(request, resources, scene.compositor, study)))
+    picture = yield from paint_studied(request, resources, scene.compositor, study)
+    return Rendering(picture, has_subject=scene.regions.has_subject)
 
 
 def paint_studied(
@@ -107,7 +108,8 @@ def enlarge(request: EnlargeRequest[ImageSource], resources: Resources) -> Steps
 
     painter = Painter(StageRunner(resources, plan, thumbnail.finish), picture, study, regions, settings)
     pixels = Canvas.of(picture, start, resources.network.device.place).pixels
-    return Rendering(compositor.finish(to_image((yield from painter.enlarge(pixels, photo, plan)))))
+    pixels = yield from painter.enlarge(pixels, photo, plan)
+    return Rendering(compositor.finish(to_image(pixels)), has_subject=found.has_subject)
 
 
 def _regions(
