@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from nst_engine.engine import Engine, OnProgress
-from nst_engine.images.inputs import check_mask
+from nst_engine.images.inputs import check_request_mask
 from nst_engine.images.reading import ImageSource
 from nst_engine.images.writing import write_atomically
 from nst_engine.optimize.steps import Rendering, complete
@@ -123,8 +123,7 @@ class _Call:
         self.settings = settings
 
     def run(self, request: RequestOf[Any]) -> Rendering:
-        if (mask := getattr(request, "mask", None)) is not None:
-            check_mask(mask)
+        check_request_mask(request)
         return complete(self.engine().draw(request), self.on_progress)
 
 

@@ -5,7 +5,15 @@ The figures are fitted to the CPU in docs/speed.md.
 
 import math
 
-from nst_engine.spec.plans import CLIP_SIZE, classic_plan, dream_plan, inspection_plan, texture_plan
+from nst_engine.spec.plans import (
+    CLIP_SIZE,
+    classic_plan,
+    dream_enlarging_plan,
+    dream_plan,
+    inspection_plan,
+    texture_enlarging_plan,
+    texture_plan,
+)
 from nst_engine.spec.requests import (
     ClipRequest,
     DraftsRequest,
@@ -49,6 +57,10 @@ def plain_steps(request: Request, aspect: float) -> float:
             )
         case EnlargeRequest():
             plan = enlarging_plan(request.settings.quality, size // 2, size)
+        case TextureRequest() if request.picture:
+            plan = texture_enlarging_plan(request.settings, size // 2)
+        case DreamRequest() if request.picture:
+            plan = dream_enlarging_plan(request.settings, size // 2)
         case TextureRequest():
             plan = texture_plan(request.settings)
         case DreamRequest():

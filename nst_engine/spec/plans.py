@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from nst_engine.errors import RequestError
 from nst_engine.spec.layers import Network
-from nst_engine.spec.schedule import FINEST, SLACK, TIERS, Stage, enlarging_plan, painted_size
+from nst_engine.spec.schedule import FINEST, SLACK, TIERS, Stage, doubled, enlarging_plan, painted_size
 from nst_engine.spec.settings import (
     AnySettings,
     Classic,
@@ -34,6 +34,7 @@ TEXTURE_EFFORT = {Quality.DRAFT: 0.4, Quality.STANDARD: 1, Quality.BEST: 3.5}
 DREAM_LAYERS = {Depth.STROKES: "relu3_1", Depth.PATTERNS: "relu4_1", Depth.CREATURES: "relu5_2"}
 OCTAVE = 1.4
 DREAM_STEPS = 7  # at the last octave. Each one before it takes `OCTAVE` times as many.
+DREAM_ENLARGING_STEPS = 5
 SMALLEST_OCTAVE = 32
 
 # One in each block. In the last two it is the first, since the deconvnet turns to noise beyond that.
@@ -81,6 +82,13 @@ def texture_plan(settings: TextureSettings) -> list[Stage]:
     return _in_all(plan, settings.steps)
 
 
+def texture_enlarging_plan(settings: TextureSettings, start: int) -> list[Stage]:
+    """Plan the stages that take a finished texture from the size `start` to that of `settings`."""
+    top = max(settings.layers) if settings.layers else TEXTURE_STAGES[-1].top
+    stages = enlarging_plan(settings.quality, start, settings.size or doubled(start))
+    return [replace(stage, top=top) for stage in stages]
+
+
 def dream_layer(settings: DreamSettings) -> str:
     return settings.layer or DREAM_LAYERS[settings.depth]
 
@@ -90,6 +98,11 @@ def dream_plan(settings: DreamSettings) -> list[Stage]:
     scales = [OCTAVE**fall for fall in reversed(range(settings.octaves))]
     plan = [Stage(round(size / scale), round(DREAM_STEPS * scale), layer) for scale in scales]
     return _in_all([stage for stage in plan if stage.size >= SMALLEST_OCTAVE], settings.steps)
+
+
+def dream_enlarging_plan(settings: DreamSettings, start: int) -> list[Stage]:
+    """Plan the one further octave that takes a finished dream from the size `start` to that of `settings`."""
+    return [Stage(settings.size or doubled(start), DREAM_ENLARGING_STEPS, dream_layer(settings))]
 
 
 def inspection_plan(view: View) -> list[Stage]:

@@ -94,6 +94,7 @@ class TextureRequest[Source = bytes]:
     styles: tuple[Style[Source], ...]
     settings: TextureSettings = field(default_factory=TextureSettings)
     format: str = "png"
+    picture: Source | None = field(default=None, repr=False)  # a finished one, to enlarge to `settings.size`
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,7 @@ class DreamRequest[Source = bytes]:
     photo: Source = field(repr=False)
     settings: DreamSettings = field(default_factory=DreamSettings)
     format: str = "png"
+    picture: Source | None = field(default=None, repr=False)  # a finished one, to enlarge to `settings.size`
 
 
 @dataclass(frozen=True)
@@ -175,3 +177,4 @@ class Result:
     seconds: float
     extras: Mapping[str, Encoded]  # `timelapse`, a `thumbnail` with previews, and `draft1` and so on
     length: Length | None = None  # of a clip
+    has_subject: bool | None = None  # whether the photo has a clear subject, if that was looked for
