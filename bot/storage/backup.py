@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bot.errors import StartupError
 from bot.storage.database import check_release, read_only
-from bot.storage.files import HOLDERS, MissingFile, path_of, read_checked
+from bot.storage.files import MissingFile, path_of, read_checked
 from bot.storage.folder import DATABASE, FILES, OTHERS
 
 
@@ -61,12 +61,16 @@ def _snapshot(source: Path, target: Path) -> set[str]:
     with read_only(source) as original, closing(sqlite3.connect(target)) as copy:
         original.backup(copy)
         copy.execute("PRAGMA secure_delete=ON")
-        # Asked of the database, since it may be from an earlier release that has not been started yet.
-        holders = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'token'"
-        for (name,) in copy.execute(holders).fetchall():
+        for name in _tables_with(copy, "token"):
             copy.executescript(f"UPDATE {name} SET token = NULL WHERE token IS NOT NULL")
-        query = " UNION ".join(f"SELECT digest FROM {table.__tablename__}" for table in HOLDERS)
+        query = " UNION ".join(f"SELECT digest FROM {name}" for name in _tables_with(copy, "digest"))
         return {digest for (digest,) in copy.execute(query)}
+
+
+def _tables_with(database: sqlite3.Connection, column: str) -> list[str]:
+    """List the tables that have a column. The models cannot say, as it may not have been migrated yet."""
+    query = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = ?"
+    return [name for (name,) in database.execute(query, [column])]
 
 
 def _copy(digest: str, source: Path, target: Path) -> bool:

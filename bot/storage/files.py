@@ -21,7 +21,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from bot.errors import Refusal
 from bot.storage.database import Database
-from bot.storage.models import HoldsFile, JobFile, Post, PresetFile
+from bot.storage.models import HoldsFile, JobFile, Post, PostThumbnail, PresetFile
 from nst_engine.spec.requests import Encoded
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ BATCH = 500  # files that are checked while other writers wait
 
 RESERVE = 256 * 2**20  # bytes that are left for the results of jobs in line, and for deleting things
 
-HOLDERS = (JobFile, PresetFile, Post)
+HOLDERS = (JobFile, PresetFile, Post, PostThumbnail)
 
 
 # New bytes, or the row of a stored file, which passes it on without its being read.

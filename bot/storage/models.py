@@ -148,6 +148,8 @@ class HoldsFile:
 
 
 class JobFile(HoldsFile, Base):
+    """One of a job's inputs or outputs."""
+
     __tablename__ = "job_files"
 
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
@@ -204,6 +206,8 @@ class Preset(Labelled, Base):
 
 
 class PresetFile(HoldsFile, Base):
+    """One of a preset's style pictures."""
+
     __tablename__ = "preset_files"
 
     preset_id: Mapped[int] = mapped_column(ForeignKey("presets.id", ondelete="CASCADE"), primary_key=True)
@@ -229,6 +233,9 @@ class Post(HoldsFile, Labelled, Base):
     __table_args__ = (
         Index("ix_posts_newest", "guild_id", "is_preset", "id"),
         Index("ix_posts_top", "guild_id", "is_preset", "score", "id"),
+        Index("ix_posts_recent", "guild_id", "is_preset", "created_at"),
+        Index("ix_posts_style", "guild_id", "is_preset", "style", "score", "id"),
+        Index("ix_posts_entry", "challenge_id", "owner_id"),
         {"sqlite_autoincrement": True},
     )
 
@@ -246,6 +253,44 @@ class Post(HoldsFile, Labelled, Base):
     credits: Mapped[list[Credit]] = mapped_column(JSON)
     score: Mapped[int] = mapped_column(default=0)  # a picture's likes, or a preset's uses by other members
     created_at: Mapped[float]
+    style: Mapped[str | None]  # the ref of a picture's first style
+    # Its job's settings, if it offers Paint mine like this.
+    settings: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    challenge_id: Mapped[int | None]  # set if it is an entry
+    place: Mapped[int | None]  # 1 to 3, for as long as it is among its challenge's winners
+    final_score: Mapped[int | None]  # a winner's likes at closing time
+
+
+class PostThumbnail(HoldsFile, Base):
+    """A small still of a post's picture without its photo, for the gallery's grid."""
+
+    __tablename__ = "post_thumbnails"
+
+    post_id: Mapped[int] = mapped_column(ForeignKey("posts.id", ondelete="CASCADE"), primary_key=True)
+
+
+class Challenge(Labelled, Base):
+    """A server's contest. Its entries are posts, and it has two messages: its card, and the winners'."""
+
+    __tablename__ = "challenges"
+    __table_args__ = (
+        Index("ix_challenges_open", "guild_id", unique=True, sqlite_where=text("NOT closed")),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = _lasting_id("challenges")
+    guild_id: Mapped[int] = mapped_column(BigInteger, index=True)
+    channel_id: Mapped[int] = mapped_column(BigInteger)
+    message_id: Mapped[int] = mapped_column(BigInteger)  # its card
+    theme: Mapped[str | None]
+    style: Mapped[str | None]  # the ref of the style that every entry must have
+    created_at: Mapped[float]
+    ends_at: Mapped[float]
+    closed: Mapped[bool] = mapped_column(default=False)  # its winners have their places
+    unshown: Mapped[int] = mapped_column(default=1, index=True)  # changes that its messages have yet to show
+    winners_id: Mapped[int | None] = mapped_column(BigInteger)  # the latest message that was sent for them
+    winners_due: Mapped[bool] = mapped_column(default=False)  # a new message is to be sent for them
+    upload_until: Mapped[float] = mapped_column(default=0)  # until when an upload of their picture may land
 
 
 class Takedown(Base):
@@ -262,9 +307,12 @@ class Takedown(Base):
     token: Mapped[str | None]  # a secret
     token_expires_at: Mapped[float] = mapped_column(default=0)
     needs_token: Mapped[bool] = mapped_column(default=False)  # the message is private
+    challenge_id: Mapped[int | None]  # set if the message shows its winners, and need only be drawn again
 
 
 class Like(Base):
+    """One member's like of another's picture."""
+
     __tablename__ = "likes"
 
     post_id: Mapped[int] = mapped_column(ForeignKey("posts.id", ondelete="CASCADE"), primary_key=True)
@@ -272,6 +320,8 @@ class Like(Base):
 
 
 class Report(Base):
+    """One member's report of a post to the moderators."""
+
     __tablename__ = "reports"
 
     post_id: Mapped[int] = mapped_column(ForeignKey("posts.id", ondelete="CASCADE"), primary_key=True)

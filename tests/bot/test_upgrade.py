@@ -17,6 +17,7 @@ from nst_engine.spec.built_in import PRESETS
 from tests.bot.conftest import ROOMY, newest, paint_next, submission
 
 ALICE, BOB, CAROL = (Requester(user_id, guild_id=7, channel_id=70) for user_id in (1, 2, 3))
+NEW_IN_POSTS = ("token", "style", "settings", "challenge_id", "place", "final_score")
 
 
 def rows_in(folder):
@@ -56,7 +57,7 @@ async def test_every_row_is_kept_but_the_one_that_held_a_deleted_picture(release
         if (row["job_id"], row["name"], row["is_output"]) == (3, "picture", 0)
     )
     released["job_files"].remove(ghost)
-    released["posts"][0] |= {"sending": 0, "token": None}
+    released["posts"][0] |= {"sending": 0} | dict.fromkeys(NEW_IN_POSTS)
     files = {path.name for path in tmp_path.glob("files/*/*")}
 
     await studio.files.sweep()

@@ -58,6 +58,15 @@ class Action(StrEnum):
     EXPORT = "export"
     ERASE = "erase"
     NEVER_MIND = "never-mind"
+    MINE_SENT = "mine-sent"
+    POST_MINE = "post-mine"
+    POST_MINE_SENT = "post-mine-sent"
+    GRID = "grid"
+    GRID_MENU = "grid-menu"
+    LOOK = "look"
+    ENTER = "enter"
+    ENTER_SENT = "enter-sent"
+    ENTRY = "entry"
 
 
 def custom_id(action: Action, *arguments: object) -> str:
