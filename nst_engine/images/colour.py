@@ -3,7 +3,7 @@
 import io
 import struct
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
 
@@ -43,6 +43,7 @@ class CodePoints:
     primaries: int
     transfer: int
     full_range: bool = True
+    peak: float | None = None  # in reference whites: the HDR light that becomes white. None measures it.
 
     @classmethod
     def of_hdr_profile(cls, profile: bytes | None) -> Self | None:
@@ -54,6 +55,10 @@ class CodePoints:
                     if name == b"cicp" and profile[at + 9] in (PQ, HLG):
                         return cls(profile[at + 8], profile[at + 9])
         return None
+
+    def steady(self) -> Self:
+        """Return these with a fixed peak, so that all of a clip's frames are tone-mapped alike."""
+        return replace(self, peak=HLG_PEAK_NITS / WHITE_NITS)
 
     @property
     def is_hdr(self) -> bool:
@@ -79,8 +84,8 @@ def by_code_points(stream: vips.Stream, space: CodePoints) -> vips.Stream:
         light *= light.recomb([gamut[1].tolist()]) ** (HLG_GAMMA - 1) * (HLG_PEAK_NITS / WHITE_NITS)
     light = light.recomb(np.linalg.solve(_to_xyz(BT709), gamut).tolist())
     if space.is_hdr:
-        light = _tone_mapped(light)
-    srgb = light.scRGB2sRGB()
+        light = _tone_mapped(light, space.peak)
+    srgb = light.scRGB2sRGB().copy_memory()  # Read in strips, each shared step would run many times.
     return srgb.bandjoin(stream[-1].linear(255 / top, 0.5, uchar=True)) if vips.has_alpha(stream) else srgb
 
 
@@ -125,11 +130,11 @@ def _to_xyz(primaries: int) -> Levels:
     return np.asarray(columns[:, :3] * np.linalg.solve(columns[:, :3], columns[:, 3]))
 
 
-def _tone_mapped(light: vips.Stream) -> vips.Stream:
+def _tone_mapped(light: vips.Stream, peak: float | None) -> vips.Stream:
     """Bring the picture's peak down to white, by Reinhard's extended curve above the knee. Hues are kept."""
     brightest = light[0].maxpair(light[1]).maxpair(light[2]).clamp(min=KNEE, max=10_000)
     step = max(1, min(vips.size_of(light)) // 256)
-    peak = float(np.percentile(brightest.subsample(step, step).numpy(), PEAK_PERCENTILE))
+    peak = peak or float(np.percentile(brightest.subsample(step, step).numpy(), PEAK_PERCENTILE))
     if peak <= 1:
         return light
     over, most = (brightest - KNEE) / (1 - KNEE), (peak - KNEE) / (1 - KNEE)

@@ -46,33 +46,34 @@ def load_image(
     """
     if isinstance(source, Image.Image):
         check_dimensions(*source.size)
-        with _decoding():
-            return _visible(_develop(from_pillow(source), long_side, only_shrink))
+        with decoding():
+            return _visible(develop(from_pillow(source), long_side, only_shrink))
     file = read_header(source if isinstance(source, bytes) else Path(source).read_bytes())
     return read_picture(file, long_side, only_shrink)
 
 
 def read_header(data: bytes) -> Reader:
     """Return a file's reader, with nothing decoded yet. Raises `ImageError`."""
-    with _decoding():
+    with decoding():
         return open_file(data)
 
 
 def read_picture(file: Reader, long_side: int | None, only_shrink: bool) -> Image.Image:
     """Decode a file as `load_image` does."""
-    with _decoding():
+    with decoding():
         decoded = file.decode(long_side)
-        image = _develop(decoded, long_side, only_shrink)
+        image = develop(decoded, long_side, only_shrink)
         if file.animates and is_blank(image) and (frame := clearest_frame(file.data, file.name, file.size)):
             later = replace(decoded, pixels=frame)
             if file.name == "AVIF":  # Its still may differ from its frames, in size and in rotation.
                 later = from_pillow(frame)
-            image = _develop(later, long_side, only_shrink)
+            image = develop(later, long_side, only_shrink)
     return _visible(image)
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding() -> Iterator[None]:
+    """Turn whatever a decoder raises into an `ImageError`."""
     try:
         yield
     except ImageError:
@@ -83,13 +84,9 @@ def _decoding() -> Iterator[None]:
         raise ImageError("is cut short or damaged. Try saving it again") from error
 
 
-def _develop(decoded: Decoded, long_side: int | None, only_shrink: bool) -> Image.Image:
+def develop(decoded: Decoded, long_side: int | None, only_shrink: bool) -> Image.Image:
     """Turn stored pixels into the picture that they stand for."""
-    whole = _squared(decoded.size, decoded.pixel_aspect)
-    check_dimensions(*whole)
-    size = fit(whole, long_side) if long_side else whole
-    if only_shrink:
-        size = min(size, whole)
+    size = developed_size(decoded, long_side, only_shrink)
     pixels, profile = decoded.pixels, decoded.profile
     if isinstance(pixels, Image.Image):
         image = _eight_bit(pixels)
@@ -115,6 +112,14 @@ def _develop(decoded: Decoded, long_side: int | None, only_shrink: bool) -> Imag
         image = image.transpose(_UPRIGHT[decoded.orientation])
     image.info = {}
     return image
+
+
+def developed_size(decoded: Decoded, long_side: int | None, only_shrink: bool) -> tuple[int, int]:
+    """Return the size that `develop` gives, before it turns the picture upright."""
+    whole = _squared(decoded.size, decoded.pixel_aspect)
+    check_dimensions(*whole)
+    size = fit(whole, long_side) if long_side else whole
+    return min(size, whole) if only_shrink else size
 
 
 def _run(stream: vips.Stream, size: tuple[int, int], space: colour.CodePoints | None) -> Image.Image:

@@ -20,7 +20,7 @@ def encode(picture: Image.Image, extension: str, quality: int = 95) -> Encoded:
     """Encode a picture as one of `WRITABLE`. JPEG has no transparency, so there it is laid on white."""
     kind = WRITABLE[extension]
     if kind == "JPEG":
-        picture = _on_white(picture)
+        picture = on_white(picture)
     file = io.BytesIO()
     # The quickest settings: brushwork hardly compresses further. Each format ignores the others' options.
     picture.save(file, kind, quality=quality, compress_level=1, compress_type=zlib.Z_RLE, method=0)
@@ -30,7 +30,7 @@ def encode(picture: Image.Image, extension: str, quality: int = 95) -> Encoded:
 def animate(frames: Sequence[Image.Image], extension: str) -> Encoded:
     """Encode a loop that rests on its last frame. `extension` is `webp` or `gif`."""
     if extension == "gif":  # Its transparency is all or nothing, and earlier frames would show through.
-        frames = [_on_white(frame).quantize(method=Image.Quantize.FASTOCTREE) for frame in frames]
+        frames = [on_white(frame).quantize(method=Image.Quantize.FASTOCTREE) for frame in frames]
     file, durations = io.BytesIO(), [FRAME_MILLISECONDS] * (len(frames) - 1) + [REST_MILLISECONDS]
     # Every frame is new all over, so each is a key frame, which halves the encoder's work.
     options = {"duration": durations, "loop": 0, "quality": 70, "method": 0, "kmax": 1}
@@ -69,7 +69,7 @@ def frames_of(data: bytes) -> list[Image.Image]:
     return ImageSequence.all_frames(open_own(data))
 
 
-def _on_white(picture: Image.Image) -> Image.Image:
+def on_white(picture: Image.Image) -> Image.Image:
     if picture.mode != "RGBA":
         return picture
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")

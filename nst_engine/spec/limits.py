@@ -1,4 +1,4 @@
-"""The sizes of picture that are accepted. They can be checked from a file's header or metadata alone."""
+"""The sizes of picture and clip that are accepted. A file's header is enough to check them."""
 
 from nst_engine.errors import ImageError
 
@@ -8,6 +8,10 @@ MAX_MEGAPIXELS = 120
 MIN_SIDE = 16
 MAX_ASPECT = 16
 SHAPE_TOLERANCE = 0.02
+MAX_FRAME_MEGAPIXELS = 36  # enough for 8K
+# Of the part of an upload that is decoded. These allow 15 seconds of slow motion, or of 4K at 60 a second.
+MAX_UPLOAD_FRAMES = 4000
+MAX_UPLOAD_GIGAPIXELS = 8
 
 
 def check_dimensions(width: int, height: int, megapixels: int = MAX_JPEG_MEGAPIXELS) -> None:
@@ -22,6 +26,24 @@ def check_dimensions(width: int, height: int, megapixels: int = MAX_JPEG_MEGAPIX
         raise ImageError(f"is too small at {width}×{height}: each side needs at least {MIN_SIDE} pixels")
     if long > short * MAX_ASPECT:
         raise ImageError(f"is too narrow at {width}×{height}: the limit is {MAX_ASPECT} to 1")
+
+
+def check_frame(width: int, height: int) -> None:
+    """Raise `ImageError` if a clip's frames are past a limit."""
+    if width * height > MAX_FRAME_MEGAPIXELS * 10**6:
+        raise ImageError(
+            f"is too large at {width}×{height}: the limit for a clip is {MAX_FRAME_MEGAPIXELS} megapixels"
+        )
+    check_dimensions(width, height)
+
+
+def check_uploaded_clip(frames: int, size: tuple[int, int]) -> None:
+    """Raise `ImageError` if this many frames of this size are too much to decode for one upload."""
+    if frames > MAX_UPLOAD_FRAMES or frames * size[0] * size[1] > MAX_UPLOAD_GIGAPIXELS * 10**9:
+        raise ImageError(
+            f"is too large, with {frames} frames of {size[0]}×{size[1]}: the limit is {MAX_UPLOAD_FRAMES} "
+            f"frames, and {MAX_UPLOAD_GIGAPIXELS} gigapixels in all. Try a shorter or smaller copy"
+        )
 
 
 def check_same_shape(size: tuple[int, int], like: tuple[int, int]) -> None:

@@ -22,7 +22,7 @@ class Png(Reader):
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
-        self._chunks = dict(_chunks(data))
+        self._chunks = dict(chunks(data))
         width, height, self._depth, self._interlaced = struct.unpack_from("!IIB3xB", self._chunks[b"IHDR"])
         self.size = width, height
 
@@ -37,7 +37,7 @@ class Png(Reader):
         aspect = vips.pixel_aspect(stream)
         if self._interlaced and self.size[0] * self.size[1] > vips.MOST_HELD:
             size = min(fit(self.size, long_side), self.size) if long_side else self.size
-            strips = deinterlaced(SIGNATURE, list(_chunks(self.data)))
+            strips = deinterlaced(SIGNATURE, list(chunks(self.data)))
             stream = vips.from_image(resize_strips(strips, self.size[1], size))
         return Decoded(stream, self.size, profile, code_points, orientation, aspect)
 
@@ -46,7 +46,7 @@ class Png(Reader):
         return ends_there and self._depth <= 8 and PICTURE_CHUNKS.issuperset(self._chunks)
 
 
-def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+def chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
     at, kind = len(SIGNATURE), b""
     while at + 8 <= len(data) and kind != b"IEND":
         length, kind = struct.unpack_from("!I4s", data, at)

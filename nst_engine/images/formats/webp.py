@@ -19,7 +19,8 @@ class Webp(Reader):
         super().__init__(data)
         self._stream = vips.load("webp", data)
         self.size = vips.size_of(self._stream)
-        self.lossless = b"VP8L" in self._chunks()
+        self._kinds = {kind for kind, _ in chunks(data)}
+        self.lossless = b"VP8L" in self._kinds
 
     def decode(self, long_side: int | None) -> Decoded:
         return Decoded(
@@ -28,11 +29,13 @@ class Webp(Reader):
 
     def is_bare(self) -> bool:
         ends_there = int.from_bytes(self.data[4:8], "little") + 8 == len(self.data)
-        return ends_there and PICTURE_CHUNKS.issuperset(self._chunks())
+        return ends_there and PICTURE_CHUNKS.issuperset(self._kinds)
 
-    def _chunks(self) -> Iterator[bytes]:
-        at = 12
-        while at + 8 <= len(self.data):
-            kind, length = struct.unpack_from("<4sI", self.data, at)
-            yield kind
-            at += 8 + length + length % 2
+
+def chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """Yield each chunk's type and contents."""
+    at = 12
+    while at + 8 <= len(data):
+        kind, length = struct.unpack_from("<4sI", data, at)
+        yield kind, memoryview(data)[at + 8 : at + 8 + length]
+        at += 8 + length + length % 2

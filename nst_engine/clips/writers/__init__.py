@@ -1,0 +1,1 @@
+"""The encoders of clips. `nst_engine.clips.writing` chooses among them."""
