@@ -86,7 +86,7 @@ class Host:
 
     def stray_files(self):
         """Those on the disk that no row refers to, and the reverse."""
-        tables = ("job_files", "preset_files", "posts")
+        tables = ("job_files", "preset_files", "posts", "post_thumbnails")
         referred = self.query(" UNION ".join(f"SELECT digest FROM {table}" for table in tables))
         stored = {path.name for path in (self.data / "files").rglob("*") if path.is_file()}
         return stored ^ {digest for (digest,) in referred}

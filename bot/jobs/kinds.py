@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 from bot.storage.files import File
 from bot.storage.models import Job
 from nst_engine.spec.requests import (
+    ClipRequest,
     DraftsRequest,
     DreamRequest,
     EnlargeRequest,
@@ -17,26 +18,30 @@ from nst_engine.spec.requests import (
     StylizeRequest,
     TextureRequest,
 )
-from nst_engine.spec.settings import AnySettings, Init, Skin
+from nst_engine.spec.settings import AnySettings, Area, Init, Skin
 
 
 class Kind(StrEnum):
+    """What a job makes. The values are stored."""
+
     STYLIZE = "stylize"
     DRAFTS = "drafts"
     ENLARGE = "enlarge"
+    CLIP = "clip"
     SWATCH = "swatch"
     TEXTURE = "texture"
     DREAM = "dream"
     INSPECT = "inspect"
 
 
-PAINTINGS = (Kind.STYLIZE, Kind.ENLARGE)
+PAINTINGS = (Kind.STYLIZE, Kind.ENLARGE, Kind.CLIP)
 ARTWORKS = (*PAINTINGS, Kind.TEXTURE, Kind.DREAM)  # These can be varied and shared.
 
 REQUEST_TYPES: dict[str, type[Request]] = {
     Kind.STYLIZE: StylizeRequest,
     Kind.DRAFTS: DraftsRequest,
     Kind.ENLARGE: EnlargeRequest,
+    Kind.CLIP: ClipRequest,
     Kind.SWATCH: StylizeRequest,
     Kind.TEXTURE: TextureRequest,
     Kind.DREAM: DreamRequest,
@@ -47,9 +52,21 @@ REQUEST_TYPES: dict[str, type[Request]] = {
 # The inputs that are another job's result. They go when that job does, once this one has ended.
 STARTING_POINTS = ("picture", "draft")
 STYLE_ROLES = ("style", "background")  # With a number from 1, these name a job's style files.
-# What a row's `settings` hold beside the engine's. `seen` lists the styles of a sheet and those before it,
-# and `photo_aspect` is the shape that a cropped job's photo has.
-ANNOTATIONS = ("weights", "labels", "background_weights", "seen", "photo_aspect")
+# What a row's `settings` hold beside the engine's.
+ANNOTATIONS = (
+    "weights",
+    "labels",
+    "background_weights",
+    "seen",  # the styles of a sheet, and of those before it
+    "photo_aspect",  # the shape of a cropped job's photo
+    "has_subject",  # whether the engine found one. It is missing if the engine did not look.
+    "lendable",  # Other members can see the picture, and may paint with its style.
+    "notes",  # A feature's own marks, which pass to each job that is made from this one.
+    "clip",  # the facts of the clip that the photo is a frame of
+    "frames",  # how many of those are painted
+    "one_frame",  # The member sent a clip, but asked for what only a still can have.
+    "use",  # "emoji" or "sticker", if the picture is to be sent as one
+)
 
 
 @dataclass(frozen=True)
@@ -89,12 +106,25 @@ def unpack(kind: str, stored: Mapping[str, Any], inputs: Mapping[str, bytes]) ->
         fields["background"] = background
     if kind == Kind.ENLARGE and "skin" not in stored:  # Release 0.1 painted it, and kept no skin.
         settings = settings.model_copy(update={"skin": Skin.STYLE})
-    if "draft" in fields and settings.classic:
+    if kind == Kind.CLIP:  # Its photo is one of its frames, for drafts and for sharing.
+        del fields["photo"]
+        fields |= {"format": format_of(stored), "frames": stored["frames"]}
+    else:
+        fields.pop("clip", None)
+    if kind == Kind.DREAM:
+        if "draft" in fields:  # A deeper dream takes the one before it as its photo.
+            fields["photo"] = fields.pop("draft")
+    elif "draft" in fields and settings.classic:
         # The classic method can start only from its photo, so that is the draft, which is cropped already.
         fields["photo"] = fields.pop("draft")
         classic = settings.classic.model_copy(update={"init": Init.PHOTO})
         settings = settings.model_copy(update={"classic": classic, "crop": None})
     return REQUEST_TYPES[kind](settings=settings, **fields)
+
+
+def format_of(stored: Mapping[str, Any]) -> str:
+    """Return a painted clip's format. A video stays one, unless it is cut out: MP4 has no transparency."""
+    return "mp4" if stored["clip"]["is_video"] and stored["area"] != Area.CUTOUT else "webp"
 
 
 def settings_in(kind: str, stored: Mapping[str, Any]) -> Any:

@@ -120,7 +120,9 @@ class Queue:
                 job.state = State.RUNNING
         return job
 
-    async def finish(self, job_id: int, outputs: Mapping[str, Encoded], seconds: float) -> None:
+    async def finish(
+        self, job_id: int, outputs: Mapping[str, Encoded], seconds: float, has_subject: bool | None = None
+    ) -> None:
         """Store a job's result. Like `fail` and `requeue`, it does nothing to one cancelled meanwhile."""
         rows = [(JobFile(name=name, is_output=True), file) for name, file in outputs.items()]
         async with (
@@ -131,6 +133,8 @@ class Queue:
                 await charge(session, job, seconds)
                 job.files += files
                 job.state, job.seconds = State.DONE, seconds
+                if has_subject is not None:
+                    job.settings = job.settings | {"has_subject": has_subject}
         if job:
             self.speed.finished(job, seconds)
             metrics.RENDERS.labels(job.kind).observe(seconds)

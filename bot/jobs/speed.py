@@ -6,8 +6,9 @@ from statistics import median, median_low
 from time import monotonic
 
 from bot.storage.models import Job
-from nst_engine.spec.cost import plain_steps
-from nst_engine.spec.requests import Style, StylizeRequest
+from nst_engine.spec.cost import frames_within, plain_steps
+from nst_engine.spec.plans import clip_size
+from nst_engine.spec.requests import ClipRequest, Style, StylizeRequest
 from nst_engine.spec.schedule import FINEST, TIERS, USUAL_SHAPE
 from nst_engine.spec.settings import Quality, Settings
 
@@ -19,6 +20,7 @@ SPELL_MEMORY = 30.0  # seconds after its last job, until a slow spell is taken t
 
 # The largest size at which `standard` takes no more than so many seconds is used, or else the last.
 SIZES = {1024: 6.0, 768: 6.0, FINEST: 60.0, 384: 0.0}
+LONGEST_CLIP_JOB = 300.0  # seconds of the engine's time
 
 
 class Speed:
@@ -81,6 +83,14 @@ class Speed:
 
         size = next((size for size, most in SIZES.items() if seconds(size) <= most), min(SIZES))
         return max(size // 2, TIERS[quality].cpu_size) if quality is Quality.DRAFT else size
+
+    def clip_size(self, quality: Quality) -> int:
+        """Choose a clip's size, which is larger on a host whose pictures are."""
+        return min(self.size(quality), clip_size(on_gpu=self.size(Quality.STANDARD) > FINEST))
+
+    def clip_frames(self, request: ClipRequest, aspect: float) -> int:
+        """Return how many frames this host can be asked to paint in one job, which may be none."""
+        return frames_within(LONGEST_CLIP_JOB / self._at_start, request, aspect)
 
 
 def _sort(job: Job) -> object:

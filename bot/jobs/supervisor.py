@@ -151,9 +151,8 @@ class Supervisor:
                     await earlier
 
     async def _store(self, job: Job, result: Result) -> None:
-        await persist(
-            self._queue.finish, job.id, {"picture": result.picture, **result.extras}, result.seconds
-        )
+        outputs = {"picture": result.picture, **result.extras}
+        await persist(self._queue.finish, job.id, outputs, result.seconds, result.has_subject)
         log.info("It took %.1f s.", result.seconds)
 
 

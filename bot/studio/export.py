@@ -16,6 +16,7 @@ from bot.storage.database import Database
 from bot.storage.files import FileStore, MissingFile
 from bot.storage.models import (
     Base,
+    Challenge,
     Choice,
     DailyUsage,
     HoldsFile,
@@ -23,6 +24,7 @@ from bot.storage.models import (
     JobFile,
     Like,
     Post,
+    PostThumbnail,
     Preset,
     PresetFile,
     Report,
@@ -145,6 +147,13 @@ class Exporter:
             for table in (Choice, Like, Report, DailyUsage):
                 rows = await session.scalars(select(table).where(table.user_id == user_id))
                 records[table.__tablename__] = list(map(_fields, rows))
+            mine = Post.owner_id == user_id
+            thumbnails = (await session.scalars(select(PostThumbnail).join(Post).where(mine))).all()
+            entered = select(Challenge).where(Challenge.id.in_(select(Post.challenge_id).where(mine)))
+            records["challenges"] = [
+                {"id": each.id, "theme": each.theme, "ends_at": each.ends_at}
+                for each in await session.scalars(entered)
+            ]
         shown = {job: _own_files(job) for job in jobs}
         records["jobs"] = [
             _fields(job) | {"message": _fields(job.reply), "files": list(map(_fields, shown[job]))}
@@ -154,7 +163,7 @@ class Exporter:
             _fields(preset) | {"files": list(map(_fields, preset.files))} for preset in presets
         ]
         records["posts"] = list(map(_fields, posts))
-        held: list[HoldsFile] = [*posts, *(file for preset in presets for file in preset.files)]
+        held: list[HoldsFile] = [*posts, *thumbnails, *(file for preset in presets for file in preset.files)]
         held += [file for files in shown.values() for file in files]
         text = json.dumps(records, indent=1, ensure_ascii=False)
         by_key = {file.digest[:NAME_LENGTH]: file for file in held}
@@ -165,7 +174,7 @@ def _role(file: HoldsFile) -> str:
     """Return the start of a file's name in a zip, which says what it is and sorts by job."""
     if isinstance(file, JobFile):
         return f"job{file.job_id}-{file.name}"
-    return "shared" if isinstance(file, Post) else "preset"
+    return "shared" if isinstance(file, Post | PostThumbnail) else "preset"
 
 
 def _own_files(job: Job) -> list[JobFile]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from bot.jobs.kinds import StyleFile, background_in, settings_in, styles_in
 from bot.storage.files import File
@@ -12,20 +12,53 @@ from bot.storage.labels import NO_LABELS, Labels
 from bot.storage.models import Credit, Job, split_credits
 from nst_engine.spec.settings import check_blend
 
+UNNOTICED = 0.1  # seconds of a clip
+CHOSEN_BY_HOST = {"size", "max_seconds", "max_fps"}
+
+type Use = Literal["emoji", "sticker"]
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A stored animation or video."""
+
+    file: File
+    frames: int
+    seconds: float
+    source_seconds: float  # The upload may have been longer than what is stored.
+    is_video: bool
+
+    @classmethod
+    def of(cls, job: Job) -> Self | None:
+        return cls(job.inputs["clip"], **job.settings["clip"]) if "clip" in job.settings else None
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """All but its file, as a job's row holds it."""
+        return {name: value for name, value in vars(self).items() if name != "file"}
+
+    def is_cut_at(self, seconds: float) -> bool:
+        """Return whether painting this much of it leaves out some of the upload."""
+        return self.source_seconds > seconds + UNNOTICED
+
 
 @dataclass(frozen=True)
 class Photo:
-    """A photo with its mask, either newly uploaded or taken from a job."""
+    """A photo with its mask, either newly uploaded or taken from a job. It may be one frame of a `clip`."""
 
     file: File
     aspect: float
     labels: Labels = NO_LABELS
     mask: File | None = None
+    clip: Clip | None = None
+    use: Use | None = None  # what it was in Discord, which its painting is to be as well
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        aspect = job.settings.get("photo_aspect", job.aspect)
-        return cls(job.inputs["photo"], aspect, job.labels, job.inputs.get("mask"))
+        inputs, aspect = job.inputs, job.settings.get("photo_aspect", job.aspect)
+        return cls(
+            inputs["photo"], aspect, job.labels, inputs.get("mask"), Clip.of(job), job.settings.get("use")
+        )
 
 
 @dataclass(frozen=True)
@@ -40,7 +73,7 @@ class StyleSet:
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        settings = settings_in(job.kind, job.settings).model_dump(mode="json", exclude={"size"})
+        settings = settings_in(job.kind, job.settings).model_dump(mode="json", exclude=CHOSEN_BY_HOST)
         main, behind = split_credits(job.credits)
         background = cls(background_in(job), behind, labels=job.labels) if behind else None
         return cls(styles_in(job), main, settings, job.labels, background)

@@ -1,9 +1,10 @@
 """Turning what a member asks for into a job."""
 
+import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -14,12 +15,15 @@ from bot.jobs.kinds import PAINTINGS, Kind, pack, settings_in
 from bot.jobs.queue import Queue
 from bot.storage.files import File, FileStore
 from bot.storage.labels import NO_LABELS
-from bot.storage.models import Credit, Job, Reply, is_borrowed
+from bot.storage.models import Credit, Job, Reply, is_borrowed, split_credits
 from bot.studio.catalog import Catalog, asset
-from bot.studio.inputs import Photo, StyleSet, blend
+from bot.studio.changes import Change, changes_for
+from bot.studio.inputs import Clip, Photo, StyleSet, blend
+from bot.studio.lending import is_lendable
 from bot.studio.requester import Erasures, Requester
 from bot.studio.servers import Servers
 from nst_engine.spec.built_in import SAMPLE_ASPECT, SAMPLE_PHOTO
+from nst_engine.spec.requests import ClipRequest, Style
 from nst_engine.spec.schedule import classic_size, doubled
 from nst_engine.spec.settings import (
     DEFAULTS,
@@ -27,14 +31,18 @@ from nst_engine.spec.settings import (
     SIZE,
     AnySettings,
     Area,
+    ClipSettings,
     DreamSettings,
     InspectSettings,
     Quality,
     Settings,
     TextureSettings,
+    given,
 )
 
 SEEDS = 99_999  # short enough to type in again
+SHORTEST_CUT = 1.0  # seconds. However slow the host, it paints this much of a clip.
+USE_SIZES = {"emoji": 256, "sticker": 320}  # An emoji's strokes are better painted larger, and then shrunk.
 
 
 @dataclass(frozen=True)
@@ -45,10 +53,16 @@ class Submission:
     reply: Reply
     private: bool
     parent: Job | None = None  # the job whose button was pressed
+    notes: Mapping[str, Any] = field(default_factory=dict)  # A feature's marks, to store with the job.
 
 
 def can_enlarge(job: Job) -> bool:
-    return bool(job.settings["size"] < SIZE.high)
+    return job.kind != Kind.CLIP and bool(job.settings["size"] < SIZE.high)
+
+
+def needs_subject(job: Job) -> bool:
+    """Return whether a job treats its photo's subject and background differently."""
+    return job.settings.get("area", Area.ALL) != Area.ALL or "background_weights" in job.settings
 
 
 def is_partial(job: Job) -> bool:
@@ -89,14 +103,16 @@ class Submitter:
         style_set: StyleSet | None,
         background: StyleSet | None = None,
         **chosen: Any,
-    ) -> None:
-        """Paint a photo in these styles, or else in the member's default preset, or else as drafts."""
+    ) -> int:
+        """Paint a photo or a clip in these styles, or else in the member's default preset, or else as drafts.
+
+        Returns the job's id.
+        """
         if not style_set and (default := await self._catalog.default(submission.requester)):
             style_set = await self._catalog.style_set(default)
         if style_set:
-            await self._paint(submission, photo, replace(style_set, background=background), chosen)
-        else:
-            await self._drafts(submission, photo, Settings(**chosen), background, seen=[])
+            return await self._paint(submission, photo, replace(style_set, background=background), chosen)
+        return await self._drafts(submission, photo, Settings(**chosen), background, seen=[])
 
     async def pick(self, submission: Submission, sheet: Job, number: int) -> None:
         """Finish one of a sheet's drafts from its pixels."""
@@ -104,13 +120,34 @@ class Submitter:
             raise Refusal("That draft is not on the sheet.")
         photo, offered = Photo.of(sheet), StyleSet.of(sheet)
         picked = replace(offered, styles=(offered.styles[number - 1],), credits=[offered.credits[number - 1]])
+        if not sheet.settings.get("has_subject", True):  # The sheet has said so.
+            picked = replace(picked, background=None)
         chosen = {"classic": None} if is_partial(sheet) else {}
         await self._paint(replace(submission, parent=sheet), photo, picked, chosen, draft)
 
-    async def more_drafts(self, submission: Submission, sheet: Job) -> None:
-        offered, seen = StyleSet.of(sheet), await self._seen(sheet)
-        submission, settings = replace(submission, parent=sheet), Settings(**offered.settings)
-        await self._drafts(submission, Photo.of(sheet), settings, offered.background, seen)
+    async def more_drafts(self, submission: Submission, job: Job) -> None:
+        """Submit a sheet of other styles for the photo of a sheet or a painting."""
+        same, seen = StyleSet.of(job), await self._seen(job)
+        submission, settings = replace(submission, parent=job), Settings(**same.settings)
+        await self._drafts(submission, Photo.of(job), settings, same.background, seen)
+
+    async def change(self, submission: Submission, job: Job, change: Change) -> None:
+        """Make one of the changes that a painting's menu offers."""
+        if change is Change.STYLES:
+            return await self.more_drafts(submission, job)
+        style_set = StyleSet.of(job)
+        if change in (Change.SUBJECT, Change.CUTOUT):
+            style_set = replace(style_set, background=None)
+        return await self.tweak(submission, job, style_set, **changes_for(job)[change])
+
+    async def paint_whole(self, submission: Submission, job: Job) -> None:
+        """Try a failed painting or sheet again, with no area and no background, so it needs no subject."""
+        style_set = replace(StyleSet.of(job), background=None)
+        if job.kind == Kind.DRAFTS:
+            settings = Settings(**style_set.settings | {"area": Area.ALL})
+            await self._drafts(replace(submission, parent=job), Photo.of(job), settings, None, seen=[])
+        else:
+            await self.tweak(submission, job, style_set, area=Area.ALL)
 
     async def texture(self, submission: Submission, style_set: StyleSet, **chosen: Any) -> None:
         saved = {
@@ -130,20 +167,34 @@ class Submitter:
         await self._submit(submission, Kind.INSPECT, InspectSettings(**chosen), photo)
 
     async def vary(self, submission: Submission, job: Job) -> None:
+        """Make a job again with another seed."""
         seed = _another_seed(job.settings["seed"])
         if job.kind in PAINTINGS:
             await self.tweak(submission, job, None, seed=seed, size=job.settings["size"])
+        elif job.kind == Kind.DREAM:
+            await self._dream_again(submission, job, job.inputs.get("draft"), seed=seed)
         else:
             await self.repeat(submission, job, seed=seed)
 
-    async def repeat(self, submission: Submission, job: Job, **changes: Any) -> None:
-        """Submit a texture, dream or inspection again, with these settings changed."""
+    async def go_deeper(self, submission: Submission, job: Job) -> None:
+        """Dream over a finished dream."""
+        await self._dream_again(submission, job, job.outputs["picture"])
+
+    async def repeat(
+        self, submission: Submission, job: Job, start: Mapping[str, File | None] = {}, **changes: Any
+    ) -> None:
+        """Submit a texture, dream or inspection again, with these settings changed.
+
+        `start` has any picture to go on from, by its name among the job's inputs.
+        """
         await self._submit(
             replace(submission, parent=job),
             Kind(job.kind),
             settings_in(job.kind, job.settings | changes),
             Photo.of(job) if "photo" in job.inputs else None,
             StyleSet.of(job) if "style1" in job.inputs else None,
+            {},
+            **start,
         )
 
     async def tweak(self, submission: Submission, job: Job, other: StyleSet | None, **changes: Any) -> None:
@@ -155,12 +206,20 @@ class Submitter:
         await self._paint(replace(submission, parent=job), Photo.of(job), other or same, chosen)
 
     async def enlarge(self, submission: Submission, job: Job) -> None:
-        style_set, picture = StyleSet.of(job), job.outputs["picture"]
-        settings = Settings(**style_set.settings, size=doubled(job.settings["size"]))
-        if settings.quality is Quality.DRAFT:  # Its few steps are for a quick look, not for a print.
-            settings = settings.model_copy(update={"quality": DEFAULTS.quality})
-        submission = replace(submission, parent=job)
-        await self._submit(submission, Kind.ENLARGE, settings, Photo.of(job), style_set, picture=picture)
+        """Go on from a finished painting, texture or dream to twice its size."""
+        if not can_enlarge(job):
+            raise Refusal("That cannot be enlarged.")
+        picture, changes = job.outputs["picture"], dict[str, Any](size=doubled(job.settings["size"]))
+        if (
+            job.settings.get("quality") == Quality.DRAFT
+        ):  # Its few steps are for a quick look, not for a print.
+            changes["quality"] = DEFAULTS.quality
+        if job.kind not in PAINTINGS:
+            await self.repeat(submission, job, {"picture": picture}, **changes)
+            return
+        style_set, submission = StyleSet.of(job), replace(submission, parent=job)
+        settings, photo = Settings(**style_set.settings | changes), replace(Photo.of(job), use=None)
+        await self._submit(submission, Kind.ENLARGE, settings, photo, style_set, picture=picture)
 
     async def swatch(self, submission: Submission, style_set: StyleSet) -> int:
         photo = Photo(await asset(SAMPLE_PHOTO), SAMPLE_ASPECT)
@@ -169,6 +228,11 @@ class Submitter:
             submission, Kind.SWATCH, Settings(**style_set.settings | quick), photo, style_set
         )
 
+    async def _dream_again(self, submission: Submission, job: Job, over: File | None, **changes: Any) -> None:
+        """Dream at no more than the usual size, since a larger dream has only smaller shapes."""
+        size = min(job.settings["size"], self._queue.speed.size(DEFAULTS.quality))
+        await self.repeat(submission, job, {"draft": over}, size=size, **changes)
+
     async def _paint(
         self,
         submission: Submission,
@@ -176,11 +240,26 @@ class Submitter:
         style_set: StyleSet,
         chosen: dict[str, Any],
         draft: File | None = None,
-    ) -> None:
-        settings = Settings(**style_set.settings | chosen)
-        size = settings.size or self._queue.speed.size(settings.quality)
+    ) -> int:
+        settings, speed = Settings(**style_set.settings | chosen), self._queue.speed
+        clip = photo.clip if _can_move(settings) else None
+        usual = speed.clip_size(settings.quality) if clip else speed.size(settings.quality)
+        size = settings.size or min(usual, USE_SIZES.get(photo.use or "", usual))
         settings = settings.model_copy(update={"size": classic_size(size) if settings.classic else size})
-        await self._submit(submission, Kind.STYLIZE, settings, photo, style_set, draft=draft)
+        if not clip:
+            return await self._submit(submission, Kind.STYLIZE, settings, photo, style_set, draft=draft)
+        seconds = self._accepted_seconds(clip, 1 if settings.crop else photo.aspect, settings, style_set)
+        marks = {"frames": math.ceil(clip.frames * seconds / clip.seconds)}
+        moving = ClipSettings(**dict(settings), max_seconds=seconds)
+        return await self._submit(submission, Kind.CLIP, moving, photo, style_set, marks, draft=draft)
+
+    def _accepted_seconds(self, clip: Clip, aspect: float, settings: Settings, style_set: StyleSet) -> float:
+        """Return how much of a clip to paint: all, or as many whole seconds as this host has time for."""
+        request = ClipRequest(b"", (Style(b""),) * len(style_set.styles), ClipSettings(**dict(settings)))
+        share = self._queue.speed.clip_frames(request, aspect) / clip.frames
+        if share >= 1:
+            return clip.seconds
+        return min(max(math.floor(clip.seconds * share), SHORTEST_CUT), clip.seconds)
 
     async def _drafts(
         self,
@@ -189,7 +268,7 @@ class Submitter:
         settings: Settings,
         background: StyleSet | None,
         seen: list[str],
-    ) -> None:
+    ) -> int:
         """Submit a sheet of the most suitable styles that are not among those `seen`, newest last.
 
         Once too few are left, the styles come round again with a new seed.
@@ -201,16 +280,16 @@ class Submitter:
             seen, settings = [], settings.model_copy(update={"seed": _another_seed(settings.seed)})
         style_set = blend([await self._catalog.style_set(preset) for preset in shown])
         seen = [*seen, *(preset.name for preset in shown)]
-        await self._submit(
-            submission, Kind.DRAFTS, settings, photo, replace(style_set, background=background), seen=seen
-        )
+        style_set = replace(style_set, background=background)
+        return await self._submit(submission, Kind.DRAFTS, settings, photo, style_set, {"seen": seen})
 
-    async def _seen(self, sheet: Job) -> list[str]:
-        """List the styles on a sheet and on those before it, which release 0.2 did not store."""
-        if "seen" in sheet.settings:
-            return list(sheet.settings["seen"])
-        earlier = await self._queue.get(sheet.parent_id) if sheet.parent_id else None
-        return [*(await self._seen(earlier) if earlier else ()), *(credit["ref"] for credit in sheet.credits)]
+    async def _seen(self, job: Job) -> list[str]:
+        """List the styles of a job and of all that it came from, newest last. A newer sheet stores that."""
+        if "seen" in job.settings:
+            return list(job.settings["seen"])
+        earlier = await self._queue.get(job.parent_id) if job.parent_id else None
+        own = [credit["ref"] for credit in split_credits(job.credits)[0] if "ref" in credit]
+        return [*(await self._seen(earlier) if earlier else ()), *own]
 
     async def _submit(
         self,
@@ -219,9 +298,10 @@ class Submitter:
         settings: AnySettings,
         photo: Photo | None = None,
         style_set: StyleSet | None = None,
-        seen: Sequence[str] = (),
+        marks: Mapping[str, Any] = {},
         **starting_point: File | None,
     ) -> int:
+        """Store a job and return its id. `marks` are annotations for its row."""
         requester, parent = submission.requester, submission.parent
         # Every job gets its labels here. Its parent's come with the photo or the styles taken from that.
         background = style_set.background if style_set else None
@@ -231,7 +311,7 @@ class Submitter:
         if background:
             credits += [credit | {"background": True} for credit in background.credits]
         await self._check_borrowed(requester, credits, labels.home_id)
-        files = {"photo": photo.file, "mask": photo.mask} if photo else {}
+        files, facts = _parts_of(photo, settings) if photo else ({}, {})
         styles, behind = (part.styles if part else () for part in (style_set, background))
         stored, inputs = pack(settings, styles, behind, **files, **starting_point)
         aspect = photo.aspect if photo else min(stored["aspect"], 1 / stored["aspect"])
@@ -239,9 +319,14 @@ class Submitter:
             stored["photo_aspect"], aspect = aspect, 1
         if kind is Kind.ENLARGE and parent and "skin" not in parent.settings:
             del stored["skin"]  # It stays a picture of release 0.2, whose Vary and Tweak keep skin.
+        if notes := submission.notes or (parent and parent.settings.get("notes")):
+            stored["notes"] = notes
+        has_audience = kind in PAINTINGS and not (submission.private or requester.alone)
+        if has_audience and await is_lendable(self._catalog, requester, credits):
+            stored["lendable"] = True
         job = Job(
             kind=kind,
-            settings=stored | ({"seen": list(seen)} if seen else {}),
+            settings={**stored, **facts, **marks},
             credits=[Credit(name="DeepDream")] if kind is Kind.DREAM else credits,
             aspect=aspect,
             owner_id=requester.user_id,
@@ -252,7 +337,7 @@ class Submitter:
         )
         minutes = self._servers.rules(requester.guild_id).daily_minutes
         await self._queue.submit(job, inputs, minutes, lambda: self._erasures.check(requester))
-        if kind in (Kind.STYLIZE, Kind.TEXTURE):
+        if kind in (Kind.STYLIZE, Kind.CLIP, Kind.TEXTURE):
             with suppress(Refusal):  # The job was erased a moment ago, and its message is going too.
                 await self._catalog.note_use(requester, credits)
         return job.id
@@ -265,6 +350,19 @@ class Submitter:
             lent = is_borrowed(used, requester.user_id)
             if lent and (abroad or not await self._catalog.reaches(requester, used["ref"])):
                 raise Refusal("That member's preset is withdrawn, or belongs to another server. Try Tweak.")
+
+
+def _can_move(settings: AnySettings) -> bool:
+    """Return whether a clip can be painted with these settings, or only one of its frames."""
+    return isinstance(settings, Settings) and not (settings.classic or settings.timelapse)
+
+
+def _parts_of(photo: Photo, settings: AnySettings) -> tuple[dict[str, File | None], dict[str, Any]]:
+    """Return the files and the annotations in which a job keeps its photo."""
+    files, facts = {"photo": photo.file, "mask": photo.mask}, given(use=photo.use)
+    if photo.clip and _can_move(settings):
+        return files | {"clip": photo.clip.file}, facts | {"clip": photo.clip.facts}
+    return files, facts | ({"one_frame": True} if photo.clip else {})
 
 
 def _another_seed(seed: int) -> int:

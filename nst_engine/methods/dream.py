@@ -10,6 +10,7 @@ from torch.nn import functional
 from nst_engine.images.compositing import Compositor
 from nst_engine.images.inputs import load_as
 from nst_engine.images.reading import ImageSource
+from nst_engine.images.resizing import resize
 from nst_engine.network.canvas import Canvas, resample, to_image
 from nst_engine.optimize.losses import ActivationLoss
 from nst_engine.optimize.objective import Evaluation, Objective, Terms
@@ -20,7 +21,7 @@ from nst_engine.optimize.stages import Resources, StageRunner
 from nst_engine.optimize.steps import Rendering, Steps
 from nst_engine.optimize.tiles import Tile
 from nst_engine.spec.layers import stride
-from nst_engine.spec.plans import check_layers, dream_plan
+from nst_engine.spec.plans import check_layers, dream_enlarging_plan, dream_plan
 from nst_engine.spec.requests import DreamRequest
 from nst_engine.spec.schedule import FINEST
 from nst_engine.spec.settings import Colors
@@ -48,14 +49,26 @@ class Jittered:
 
 
 def dream(request: DreamRequest[ImageSource], resources: Resources) -> Steps[Rendering]:
-    """Climb the layer's activations at each octave, carrying what was added on to the next."""
+    """Climb the layer's activations at each octave, carrying what was added on to the next.
+
+    A finished dream is enlarged by one more octave, which starts from what that dream added.
+    """
     settings, place = request.settings, resources.network.device.place
     check_layers(settings, resources.network.kind)
     plan = dream_plan(settings)
+    move = DISTANCE * settings.intensity / 50 / sum(stage.steps for stage in plan)
+    finished = None if request.picture is None else load_as("The picture", request.picture, None)
+    if finished:
+        plan = dream_enlarging_plan(settings, max(finished.size))
     compositor = Compositor(load_as("The photo", request.photo, plan[-1].size), None, Colors.STYLE)
     runner = StageRunner(resources, plan, compositor.shrunk(FINEST).finish)
-    move = DISTANCE * settings.intensity / 50 / sum(stage.steps for stage in plan)
     dice, detail = random.Random(settings.seed), torch.zeros(1, 3, 1, 1, device=place)
+    if finished:
+        after, before = (
+            Canvas.of(each, max(finished.size), place).pixels
+            for each in (finished, resize(compositor.photo, finished.size))
+        )
+        detail = after - before
     for stage in plan:
         ground = Canvas.of(compositor.photo, stage.size, place).pixels
         start = (ground + resample(detail, ground.shape[2:])).clamp_(0, 1)

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nst_engine.hardware.memory import history_length
-from nst_engine.images.inputs import load_styles
+from nst_engine.images.inputs import load_as, load_styles
 from nst_engine.images.reading import ImageSource
 from nst_engine.images.resizing import fit, resize
 from nst_engine.network.canvas import Canvas, to_image
@@ -19,7 +19,7 @@ from nst_engine.optimize.stages import Resources, StageRunner
 from nst_engine.optimize.steps import Rendering, Steps
 from nst_engine.optimize.style import Blend
 from nst_engine.spec.layers import stride
-from nst_engine.spec.plans import check_layers, texture_plan
+from nst_engine.spec.plans import check_layers, texture_enlarging_plan, texture_plan
 from nst_engine.spec.requests import TextureRequest, weighted
 from nst_engine.spec.schedule import COARSEST, Stage, painted_size
 
@@ -60,15 +60,19 @@ def _margin(image: Tensor) -> int:
 
 
 def texture(request: TextureRequest[ImageSource], resources: Resources) -> Steps[Rendering]:
-    """Grow a texture from noise, from coarse to fine."""
+    """Grow a texture from noise, from coarse to fine, or go on from a finished one to a larger size."""
     settings, network = request.settings, resources.network
     check_layers(settings, network.kind)
-    plan = texture_plan(settings)
+    plan, pixels = texture_plan(settings), None
+    if request.picture is not None:
+        finished = load_as("The picture", request.picture, None)
+        plan = texture_enlarging_plan(settings, max(finished.size))
+        pixels = Canvas.of(finished, max(finished.size), network.device.place).pixels
+    grown_at = painted_size(plan[-1].size if pixels is None else max(pixels.shape))
     size, runner = plan[-1].size, StageRunner(resources, plan)
     shape = fit((round(settings.aspect * 10**6), 10**6), size)
-    style = Blend(load_styles(weighted(request.styles), size), settings.brush, painted_size(size))
+    style = Blend(load_styles(weighted(request.styles), size), settings.brush, grown_at)
     weights = settings.layers or dict(zip(network.kind.block_outputs, BLOCK_WEIGHTS, strict=True))
-    pixels = None
     for stage in plan:
         width, height = (max(side, 2) for side in fit(shape, stage.size))
         if pixels is None:
@@ -76,13 +80,14 @@ def texture(request: TextureRequest[ImageSource], resources: Resources) -> Steps
             pixels = style.palette(stage.size).noise(like, settings.seed, NOISE)
         else:
             pixels = _magnified(pixels, height, width, settings.tileable)
-            if stage.size <= ADOPT_UP_TO:
+            if stage.size <= ADOPT_UP_TO and request.picture is None:
                 pixels = style.palette(stage.size).adopt(Canvas(pixels, None))
         used = {layer: weight for layer, weight in weights.items() if weight and layer <= stage.top}
         pixels = yield from grow(
             runner, stage, style, used, pixels, settings.tileable, stage.size <= COARSE_UP_TO
         )
-        pixels = _turned(pixels) if settings.tileable else pixels
+        if settings.tileable and request.picture is None:  # An enlargement stays where it was.
+            pixels = _turned(pixels)
     assert pixels is not None
     return Rendering(resize(to_image(pixels), shape))
 

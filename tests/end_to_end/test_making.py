@@ -41,7 +41,7 @@ async def test_a_photo_alone_gives_four_drafts_and_the_chosen_one_is_finished(di
     chosen = await (await alice.click(sheet, "2")).message.until(finished)
     assert bob.sees()[-1] is chosen
     assert styles_on(sheet)[1] in chosen.text
-    assert "Strength 60 · standard" in chosen.text
+    assert chosen.text.endswith("\n-# Strength 60")
     started_from = f"SELECT digest FROM job_files WHERE job_id = {job_of(chosen)} AND name = 'draft'"
     assert running.query(f"SELECT name FROM job_files WHERE is_output AND digest IN ({started_from})") == [
         ("draft2",)
@@ -65,7 +65,7 @@ async def test_vary_and_enlarge_go_on_in_new_messages_as_private_and_hidden_as_t
         for shown in each.history
         for file in shown.files
     )
-    assert "seed" in varied.text
+    assert varied.text == first.text
     small = image_of(first)
     assert difference(small, image_of(varied)) > 5
     assert image_of(large).width == 2 * small.width
@@ -77,7 +77,8 @@ async def test_a_stranger_can_press_nothing_under_a_result(discord, running):
     message = await picture(alice)
     job = job_of(message)
 
-    for label in message.buttons:
+    assert "Only the person who asked" in await refusal(await bob.choose(message, "Stronger"))
+    for label in message.buttons[:-1]:  # The last is for others.
         assert "Only the person who asked" in await refusal(await bob.click(message, label))
     for forged in (
         f"deleted:{job}",

@@ -16,7 +16,7 @@ async def test_the_classic_method_comes_with_a_timelapse_that_fits_the_limit(dis
     message = await picture(discord.user("alice"), method="classic")
 
     still, film = message.files
-    assert "classic" in message.text
+    assert "Classic" in message.text
     assert (film.name, opened(film.data).n_frames > 20) == ("timelapse.webp", True)
     assert opened(film.data).width < opened(still.data).width
 
@@ -40,7 +40,7 @@ async def test_a_texture_can_be_varied_and_shared(discord):
 
     assert image_of(message).size == image_of(varied).size == image_of(post).size == (96, 64)
     assert difference(image_of(message), image_of(varied)) > 5
-    assert "Tileable · aspect 1.5 · seed" in varied.text
+    assert "Tileable · aspect 1.5 · draft" in varied.text
 
 
 async def test_a_private_dream_stays_private_and_is_in_the_history(discord):

@@ -40,7 +40,7 @@ async def test_a_saved_preset_has_a_swatch_and_paints_with_its_settings_under_an
     result = await (
         await alice.slash("stylize", image=STRIP, preset="синийSTRASSE青", brush=0.5)
     ).message.until(finished)
-    assert f"`Синий Straße 青`, by <@{alice.id}>" in result.text
+    assert f"<@{alice.id}>'s preset `Синий Straße 青`" in result.text
     assert "Strength 80 · brush 0.5 · weights" in result.text
     assert is_blue(result)
     listed, shown = (

@@ -47,7 +47,15 @@ async def test_a_photo_goes_from_the_line_through_previews_to_a_painting(discord
 
     assert bob.sees() == [ahead, message]
     assert "The Great Wave off Kanagawa, by Katsushika Hokusai" in message.text
-    assert message.buttons == ["Enlarge", "Vary", "Tweak", "Save preset", "Share", "Delete"]
+    assert message.buttons == [
+        "Enlarge",
+        "Vary",
+        "Tweak",
+        "Save preset",
+        "Share",
+        "Delete",
+        "Paint mine like this",
+    ]
     (file,) = message.files
     ((job_id,),) = running.query(f"SELECT job_id FROM replies WHERE message_id = {message.id}")
     assert file.name == f"impasto-{job_id}.png"
@@ -57,7 +65,7 @@ async def test_a_photo_goes_from_the_line_through_previews_to_a_painting(discord
         picture.width
         == json.loads(running.query(f"SELECT settings FROM jobs WHERE id = {job_id}")[0][0])["size"]
     )
-    assert f"{picture.width} px" in message.text
+    assert len(message.text.splitlines()) == 1
     assert levels(picture).mean((0, 1)) == pytest.approx(levels(painting).mean((0, 1)), abs=12)
     brightness = [levels(each.convert("L").resize((32, 21))).flatten() for each in (picture, sample())]
     assert np.corrcoef(*brightness)[0, 1] > 0.3
@@ -97,7 +105,7 @@ async def test_every_control_reaches_the_engine(discord, weights):
     message = await (await job).until(finished)
 
     assert "Hokusai + an uploaded style" in message.text
-    assert "Strength 70 · brush 1.5 · colors photo · seed 9 · weights 70 30 · draft" in message.text
+    assert "Strength 70 · brush 1.5 · photo's colours · weights 70 30 · draft" in message.text
     styles = [("poppies", 70), (own.data, 30)]
     expected = await asyncio.to_thread(
         nst_engine.stylize,

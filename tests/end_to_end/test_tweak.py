@@ -46,6 +46,7 @@ async def test_the_panel_opens_filled_in_and_paints_once_with_what_was_changed(d
 
     assert panel.private
     assert "Strength 70 · brush 1.5 · draft" in panel.text
+    assert "seed 0 · 128 px · took" in panel.text
     assert panel.current.chosen == [
         "Style: The Starry Night, by Vincent van Gogh",
         "The style's colours, skin left to the style",
@@ -64,7 +65,7 @@ async def test_the_panel_opens_filled_in_and_paints_once_with_what_was_changed(d
     with running.engine_frozen():
         second = await (await alice.click(panel, "Paint")).message.until(says("Ready in"))
         assert "in line already" in await refusal(await alice.click(panel, "Paint"))
-        assert "Strength 70 · brush 0.8 · colors photo · crop square · best" in second.text
+        assert "Strength 70 · brush 0.8 · photo's colours · square · best" in second.text
         assert "Poppies, by Katsushika Hokusai · background: The Great Wave" in second.text
         await cancel(alice, second)
     assert second in bob.sees()
@@ -107,7 +108,7 @@ async def test_a_cropped_portrait_on_a_borrowed_background_is_credited_until_tha
     discord, running
 ):
     alice, bob = discord.user("alice"), discord.user("bob")
-    assert "skin style" in (await save_preset(bob, "Blues", skin="style")).text
+    assert "Skin left to the style" in (await save_preset(bob, "Blues", skin="style")).text
     await share_preset(bob, "blues")
     (choice,) = await alice.autocomplete("stylize", background="blues")
     photo = Upload("me.png", saved(portrait()))
@@ -116,7 +117,7 @@ async def test_a_cropped_portrait_on_a_borrowed_background_is_credited_until_tha
 
     assert image_of(result).width == image_of(result).height
     assert "skin" not in result.text
-    assert f"van Gogh · background: `Blues`, by <@{bob.id}>" in (await share(alice, result)).text
+    assert f"van Gogh · background: <@{bob.id}>'s preset `Blues`" in (await share(alice, result)).text
     assert (await alice.click(result, "Save preset")).form
     panel = await press(alice, result, "Tweak")
     assert panel.current.chosen[2:] == ["Paint everything, cropped square", "Background: Blues"]
@@ -131,9 +132,8 @@ async def test_a_photo_with_no_subject_is_told_so_and_can_be_painted_whole(disco
 
     failed = await (await quick_job(alice, image=sky, area="cutout")).until(says("has no clear subject"))
 
-    panel = await press(alice, failed, "Tweak")
-    await alice.choose(panel, "Paint everything")
-    await (await alice.click(panel, "Paint")).message.until(finished)
+    assert failed.buttons == ["Paint all of it", "Tweak", "Delete"]
+    await (await alice.click(failed, "Paint all of it")).message.until(finished)
 
 
 @pytest.mark.parametrize(("name", "value"), [("area", "subject"), ("method", "classic")])

@@ -10,7 +10,6 @@ from .messages import File, Message, Version
 class Rest:
     def __init__(self, discord):
         self._discord = discord
-        self._nonces = {}
 
     def routes(self):
         """(method, path as the OpenAPI spec writes it, event kind, handler)"""
@@ -31,6 +30,7 @@ class Rest:
             ("PATCH", webhook + "/messages/{message_id}", "edit", self.edit),
             ("DELETE", webhook + "/messages/{message_id}", "delete", self.delete),
             ("POST", channel, "channel_send", self.send),
+            ("GET", channel, None, self.history),
             ("GET", channel + "/{message_id}", None, self.fetch),
             ("PATCH", channel + "/{message_id}", "channel_edit", self.edit),
             ("DELETE", channel + "/{message_id}", "delete", self.delete),
@@ -97,11 +97,19 @@ class Rest:
         channel.wake()
         nonce = str(payload.get("nonce") or "")
         limits.size("nonce", nonce, 25)
-        if not (nonce and payload.get("enforce_nonce") and nonce in self._nonces):
-            self._nonces[nonce] = Message(
+        if not (nonce and payload.get("enforce_nonce") and nonce in self._discord.nonces):
+            self._discord.nonces[nonce] = Message(
                 channel, self._compose(channel, payload, request.uploads), payload=payload
             )
-        return payloads.message(self._discord, self._nonces[nonce])
+        return payloads.message(self._discord, self._discord.nonces[nonce])
+
+    def history(self, request):
+        channel, after = self._channel(request), int(request.query.get("after", 0))
+        found = [each for each in channel.messages if each.id > after and not (each.private or each.deleted)]
+        shown = (
+            found[: int(request.query.get("limit", 50))] if channel.permissions.read_message_history else []
+        )
+        return [payloads.message(self._discord, each) for each in reversed(shown)]
 
     def fetch(self, request):
         return payloads.message(self._discord, self._message(request))

@@ -41,6 +41,7 @@ class Discord:
         self.events = []  # (kind, Request) for each request that took effect.
 
         self.calls = {}
+        self.nonces = {}  # the messages that were sent with one
         self.avatars = {}  # user id -> bytes
         self.channels = {}
         self.channel = self.add_channel()
@@ -131,6 +132,10 @@ class Discord:
             account = next(account for account in self._accounts.values() if account["id"] == user_id)
             self._dms[user_id] = self.add_channel(recipient=account)
         return self._dms[user_id]
+
+    def forget_nonces(self):
+        """As Discord does after a few minutes."""
+        self.nonces.clear()
 
     def forget_users(self):
         self._accounts = {"owner": self.user("owner").account}

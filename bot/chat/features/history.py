@@ -8,7 +8,9 @@ from bot.chat.interactions.context import Interaction
 from bot.chat.interactions.places import requester_of
 from bot.chat.interactions.routing import on
 from bot.chat.ui.cards import Action, Button, Card, Picture
-from bot.chat.ui.job_card import outcome_card, standing, wording
+from bot.chat.ui.job_card import outcome_card, standing
+from bot.chat.ui.text import figures_of
+from bot.chat.ui.wording import title
 from bot.errors import Refusal
 from bot.storage.models import ACTIVE, Job, State
 from bot.studio.requester import Requester
@@ -43,17 +45,17 @@ async def history_card(interaction: Interaction, edge: int = 0, older: bool = Tr
     lines, cells, buttons = [], [], []
     for number, job in enumerate(page.jobs, start=1):
         note, thumbnail = await _note_and_thumbnail(interaction, job)
-        size = f"{job.settings['size']} px" if job.settings["size"] else ""
         missed = job.state is State.DONE and not (job.reply.delivered_at or job.reply.pending)
         asked = discord.utils.snowflake_time(job.reply.message_id)  # The host's clock may be wrong.
         facts = [
             _brief(requester, job),
-            size,
             note,
             missed and "not delivered",
             discord.utils.format_dt(asked, "R"),
         ]
         lines.append(f"{number}. " + " · ".join(str(fact) for fact in facts if fact))
+        if job.state is State.DONE:
+            lines.append("-# " + " · ".join(figures_of(job)).capitalize())
         cells.append((f"{number}  {note}", thumbnail))
         if job.state not in ACTIVE:
             buttons.append(Button(str(number), Action.OPEN, (job.id,), "primary"))
@@ -118,5 +120,5 @@ def _brief(requester: Requester, job: Job) -> str:
     """Return a job's title, short enough for ten to fit in a message. It can name a preset."""
     if not requester.may_use(job.labels):
         return "**A picture**"
-    title = wording(job).title
-    return title if len(title) <= LONGEST_TITLE else f"**A blend of {len(job.credits)} styles**"
+    name = title(job)
+    return name if len(name) <= LONGEST_TITLE else f"**A blend of {len(job.credits)} styles**"

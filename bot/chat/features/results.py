@@ -4,12 +4,14 @@ from bot.chat.features.history import queue_card
 from bot.chat.interactions.answers import acknowledge, defer, show, stay_private, tell_privately
 from bot.chat.interactions.arrival import token_expiry
 from bot.chat.interactions.context import Interaction
+from bot.chat.interactions.forms import chosen
 from bot.chat.interactions.routing import on
-from bot.chat.ui.cards import Action, Button, Card, view_of
+from bot.chat.ui.cards import Action, Button, Card, Rows, view_of
 from bot.chat.ui.job_card import result_buttons
 from bot.errors import Refusal
 from bot.jobs.kinds import ARTWORKS, PAINTINGS, Kind
 from bot.storage.models import ACTIVE, Job, State, Takedown
+from bot.studio.changes import Change, changes_for
 from bot.studio.submitter import Submission
 
 
@@ -97,8 +99,28 @@ async def vary(interaction: Interaction, job_id: int) -> None:
 
 @on(Action.ENLARGE)
 async def enlarge(interaction: Interaction, job_id: int) -> None:
-    job = await result(interaction, job_id)
+    job = await result(interaction, job_id, ARTWORKS)
     await interaction.client.studio.submitter.enlarge(await go_on_from(interaction, job), job)
+
+
+@on(Action.CHANGE)
+async def change(interaction: Interaction, job_id: int) -> None:
+    job, wanted = await result(interaction, job_id), chosen(interaction)
+    if wanted not in changes_for(job):
+        raise Refusal("That would not change this picture.")
+    await interaction.client.studio.submitter.change(await go_on_from(interaction, job), job, Change(wanted))
+
+
+@on(Action.DEEPER)
+async def go_deeper(interaction: Interaction, job_id: int) -> None:
+    job = await result(interaction, job_id, (Kind.DREAM,))
+    await interaction.client.studio.submitter.go_deeper(await go_on_from(interaction, job), job)
+
+
+@on(Action.WHOLE)
+async def paint_whole(interaction: Interaction, job_id: int) -> None:
+    job = await result(interaction, job_id, (Kind.DRAFTS, *PAINTINGS), (State.FAILED,))
+    await interaction.client.studio.submitter.paint_whole(await go_on_from(interaction, job), job)
 
 
 @on(Action.DELETE)
@@ -114,7 +136,7 @@ async def ask_to_delete(interaction: Interaction, job_id: int) -> None:
 @on(Action.KEEP)
 async def keep(interaction: Interaction, job_id: int) -> None:
     job = await _deletable(interaction, job_id)
-    rows = result_buttons(job) if job else [[Button("Delete", Action.DELETE, (job_id,))]]
+    rows: Rows = result_buttons(job) if job else [[Button("Delete", Action.DELETE, (job_id,))]]
     await interaction.response.edit_message(view=view_of(rows))
 
 

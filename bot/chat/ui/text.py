@@ -7,12 +7,22 @@ from typing import Any
 import discord
 
 from bot.errors import Refusal
-from bot.storage.models import Credit, split_credits
+from bot.jobs.kinds import Kind
+from bot.storage.models import Credit, Job, split_credits
 from bot.studio.names import plain
-from nst_engine.spec.settings import DEFAULTS
+from nst_engine.spec.settings import DEFAULTS, DreamSettings, TextureSettings
 
 LONGEST_QUOTE = 80
 MOST_MENTIONS = 20
+USUAL = TextureSettings().model_dump() | DreamSettings().model_dump() | DEFAULTS.model_dump()
+CHOICES = {
+    ("colors", "photo"): "photo's colours",
+    ("skin", "style"): "skin left to the style",
+    ("area", "subject"): "subject only",
+    ("area", "background"): "background only",
+    ("area", "cutout"): "cut out",
+    ("crop", "square"): "square",
+}
 
 
 def quote(text: str) -> str:
@@ -59,10 +69,16 @@ def duration(seconds: float) -> str:
     return f"about {round(seconds / 60)} minutes"
 
 
+def length(seconds: float) -> str:
+    """Put a clip's length into words."""
+    shown = f"{round(seconds, 1):g}"
+    return "1 second" if shown == "1" else f"{shown} seconds"
+
+
 def style_name(credit: Credit) -> str:
     """Name one style for a message, in which a mention shows a member's name and pings nobody."""
     if "owner_id" in credit:
-        return f"{quote(credit['name'])}, by <@{credit['owner_id']}>"
+        return f"<@{credit['owner_id']}>'s preset {quote(credit['name'])}"
     return plain_name(credit)
 
 
@@ -86,20 +102,34 @@ def plain_name(credit: Credit) -> str:
     return credit.get("name", "an uploaded style")
 
 
-def describe_settings(chosen: Mapping[str, Any]) -> str:
-    """Describe any kind of job by its main setting, then whichever are not the usual."""
-    settings = dict(chosen)
+def describe_settings(chosen: Mapping[str, Any], quiet: bool = False) -> str:
+    """Describe any kind of job by its main setting, whichever others are not the usual, and its quality.
+
+    A `quiet` description has only what is not the usual.
+    """
+    settings = {name: value for name, value in chosen.items() if not (quiet and USUAL.get(name) == value)}
     parts = [f"{name} {settings[name]}" for name in ("strength", "intensity") if name in settings]
     parts += [name for name in ("classic", "tileable") if settings.get(name)]
-    usual = DEFAULTS.model_dump() | {"channel": None, "aspect": 1}
     parts += [
-        f"{name} {settings[name]:.4g}" if isinstance(settings[name], float) else f"{name} {settings[name]}"
-        for name in ("channel", "aspect", "brush", "colors", "skin", "area", "crop", "seed")
-        if settings.get(name, usual[name]) != usual[name]
+        f"{name} {settings[name]:.4g}"
+        for name in ("channel", "aspect", "brush")
+        if settings.get(name, USUAL[name]) != USUAL[name]
     ]
+    parts += [words for (name, value), words in CHOICES.items() if settings.get(name) == value]
     if len(weights := settings.get("weights", ())) > 1:
         parts.append("weights " + " ".join(f"{weight:.3g}" for weight in weights))
     return " · ".join(filter(None, [*parts, settings.get("quality")])).capitalize()
+
+
+def figures_of(job: Job) -> list[str]:
+    """List what a result's card leaves out: its seed, its size, a clip's length and the engine's time."""
+    settings = job.settings
+    figures = [] if job.kind == Kind.INSPECT else [f"seed {settings['seed']}", f"{settings['size']} px"]
+    if job.kind == Kind.DRAFTS:
+        figures.pop()
+    if job.kind == Kind.CLIP:
+        figures.append(f"a clip of {length(settings['max_seconds'])}")
+    return [*figures, f"took {job.seconds:.1f} s"] if job.seconds else figures
 
 
 def describe_preset(saved: Mapping[str, Any]) -> str:

@@ -6,10 +6,9 @@ from itertools import islice
 from typing import Any, Self
 
 from bot.chat.ui.cards import Action, Button, Card, Menu
-from bot.chat.ui.text import plain_name
+from bot.chat.ui.text import figures_of, plain_name
 from bot.storage.models import Credit, Job, split_credits
 from nst_engine.errors import RequestError
-from nst_engine.spec.built_in import PRESETS
 from nst_engine.spec.settings import Area, Colors, Crop, Settings, Skin, check_background
 
 MOST_CHOICES = 25
@@ -93,7 +92,8 @@ def tweak_panel(job: Job, private: bool, tweaks: Tweaks, presets: Mapping[str, s
     ]
     audience = "Only you will see the picture" if private else "This channel will see the picture"
     numbers = f"Strength {settings.strength} · brush {settings.brush:.4g} · {settings.quality}"
-    return Card(f"**Paint it again**\n{numbers}\n-# {audience}.", rows=[*menus, buttons])
+    lines = ["**Paint it again**", numbers, f"-# This one: {' · '.join(figures_of(job))}", f"-# {audience}."]
+    return Card("\n".join(lines), rows=[*menus, buttons])
 
 
 def _pairs(first: Mapping[Any, str], second: Mapping[Any, str]) -> dict[str, str]:
@@ -101,11 +101,10 @@ def _pairs(first: Mapping[Any, str], second: Mapping[Any, str]) -> dict[str, str
 
 
 def _styles(first: dict[str, str], current: list[Credit], presets: Mapping[str, str]) -> dict[str, str]:
-    """Fill a menu with the picture's own style, as many members' presets as fit, and every built-in one."""
+    """Fill a menu with the picture's own style, and then as many presets as fit."""
     others = dict(presets)
     if current:
         first = first | {SAME: " + ".join(map(plain_name, current))}
     if len(current) == 1:
         others.pop(current[0].get("ref", ""), None)
-    built_in = {preset.name: others.pop(preset.name) for preset in PRESETS if preset.name in others}
-    return first | dict(islice(others.items(), MOST_CHOICES - len(first) - len(built_in))) | built_in
+    return first | dict(islice(others.items(), MOST_CHOICES - len(first)))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.chat.ui.job_card import wording
+from bot.chat.ui.wording import wording
 from bot.errors import Refusal
 from bot.storage.labels import Labels
 from bot.storage.models import Takedown
@@ -43,7 +43,7 @@ async def test_a_background_and_its_labels_go_from_a_sheet_to_all_that_follows(s
     large = await made("enlarge", picked)
     others = [await made("vary", large), await made("tweak", large, None, strength=5)]
 
-    assert len((await studio.queue.request_of(sheet)).styles) == len(wording(sheet).buttons[0]) == 4
+    assert len((await studio.queue.request_of(sheet)).styles) == len(wording(sheet).rows[0]) == 4
     for job in (picked, large, *others):
         request = await studio.queue.request_of(job)
         assert (request.background, len(request.styles)) == ((Style(b"sea"), Style(b"sky")), 1)

@@ -15,7 +15,6 @@ from bot.errors import Refusal
 from bot.storage.models import Job, State
 from bot.studio.catalog import credit
 from bot.studio.inputs import StyleSet
-from nst_engine.spec.built_in import PRESETS
 from nst_engine.spec.settings import BRUSH, STRENGTH, Quality, Settings, help_text
 
 RANGES = (
@@ -102,7 +101,7 @@ def _with_form(interaction: Interaction, tweaks: Tweaks, *names: str) -> Tweaks:
 
 async def _panel(interaction: Interaction, job: Job, private: bool, tweaks: Tweaks) -> Card:
     offered = await interaction.client.studio.catalog.suggest(admit(interaction), "")
-    labels = {credit(each)["ref"]: preset_label(interaction.user, each) for each in (*offered, *PRESETS)}
+    labels = {credit(each)["ref"]: preset_label(interaction.user, each) for each in offered}
     return tweak_panel(job, private, tweaks, labels)
 
 

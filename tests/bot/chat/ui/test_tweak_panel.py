@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 from bot.chat.ui.cards import custom_id
 from bot.chat.ui.tweak_panel import NONE, Tweaks, takes_background, tweak_panel
 from bot.storage.models import Job
-from nst_engine.spec.built_in import PRESETS
 from nst_engine.spec.settings import BRUSH, Area, Classic, Colors, Crop, Quality, Settings, Skin
 
 SETTINGS = st.builds(
@@ -19,13 +18,13 @@ SETTINGS = st.builds(
 
 @given(SETTINGS, st.integers(0, 25))
 def test_a_panel_fits_discords_limits_and_gives_back_what_it_was_drawn_with(settings, saved):
-    presets = {f"id:{number}": "Mine" for number in range(saved)} | {
-        each.name: each.label for each in PRESETS
-    }
+    presets = {"poppies": "Poppies", "great-wave": "Wave"} | {f"id:{each}": "Mine" for each in range(saved)}
     background = "great-wave" if takes_background(settings) else NONE
     tweaks = Tweaks(settings, "poppies", background)
 
-    *menus, (paint, _) = tweak_panel(Job(id=2**63 - 1, credits=[{}]), True, tweaks, presets).rows
+    job = Job(id=2**63 - 1, kind="stylize", credits=[{}], settings={"seed": 0, "size": 64})
+
+    *menus, (paint, _) = tweak_panel(job, True, tweaks, presets).rows
 
     chosen = {menu.arguments[-1]: menu.chosen for menu in menus}
     assert Tweaks.read({"classic": settings.classic}, paint.arguments[-1], chosen) == tweaks
