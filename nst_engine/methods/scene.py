@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from PIL import Image, ImageChops
+from torch import Tensor
 
 from nst_engine.errors import ImageError
 from nst_engine.images.compositing import Compositor
@@ -64,7 +65,7 @@ def read_scene(
             photo = small if size == SIDE else load_as("The photo", source, size)
         allowed = load_mask(mask, photo)
     if settings.area is not Area.ALL:
-        photo, allowed = _with_area(photo, allowed, regions, settings.area)
+        photo, allowed = with_area(photo, allowed, regions.subject, settings.area)
     return Scene(Compositor(photo, allowed, settings.colors), regions)
 
 
@@ -75,11 +76,11 @@ def require_subject(regions: Regions) -> None:
         raise ImageError(reason, "The photo")
 
 
-def _with_area(
-    photo: Image.Image, mask: Image.Image | None, regions: Regions, area: Area
+def with_area(
+    photo: Image.Image, mask: Image.Image | None, found: Tensor, area: Area
 ) -> tuple[Image.Image, Image.Image | None]:
     """Return the photo and the mask that paint only this area. A cut-out's photo is clear elsewhere."""
-    subject = to_image(at_full_size(regions.subject, photo))
+    subject = to_image(at_full_size(found, photo))
     if area is Area.CUTOUT:
         cutout = photo.convert("RGBA")
         cutout.putalpha(ImageChops.multiply(cutout.getchannel("A"), subject))

@@ -22,7 +22,7 @@ from nst_engine.methods.painting.magnify import magnified, pulled_back
 from nst_engine.methods.painting.regions import Region, with_skin
 from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.methods.painting.target import StyleTarget
-from nst_engine.methods.painting.underpainting import Underpainting, lay_over
+from nst_engine.methods.painting.underpainting import Underpainting, covered, lay_over
 from nst_engine.methods.scene import read_scene, require_subject
 from nst_engine.network.canvas import Canvas, to_image
 from nst_engine.optimize.objective import Objective
@@ -47,6 +47,8 @@ from nst_engine.spec.settings import Area, Settings, Skin
 BOOST = 1.2  # of low frequencies, at the sizes that lay out the large forms
 BOOST_UP_TO = 200
 BLUR = 0.8  # Without it, a print shows the staircases of the network's grid. With more, fine strokes suffer.
+
+type Targets = dict[tuple[int, int, str], StyleTarget]  # by the region's place, and the stage's size and top
 
 
 def paint(request: StylizeRequest[ImageSource], resources: Resources) -> Steps[Rendering]:
@@ -73,7 +75,7 @@ def paint_studied(
         if request.draft is None
         else compositor.working(load_matching("The draft", request.draft, small))
     )
-    regions = _regions(request, thumbnail.photo, size, study)
+    regions = styled_regions(request, thumbnail.photo, size, study)
     plan = whole_plan(settings.quality, size, min(photo.size) / size, from_draft=draft is not None)
 
     painter = Painter(StageRunner(resources, plan, thumbnail.finish), small, study, regions, settings)
@@ -104,7 +106,7 @@ def enlarge(request: EnlargeRequest[ImageSource], resources: Resources) -> Steps
     compositor = Compositor(enlargement_base(small, photo, mask) if mask else large, mask, settings.colors)
     thumbnail, plan = compositor.shrunk(FINEST), enlarging_plan(settings.quality, start, size)
     study, picture = PhotoStudy.of(resources.network, photo, found), compositor.working(small)
-    regions = _regions(request, thumbnail.photo, size, study)
+    regions = styled_regions(request, thumbnail.photo, size, study)
 
     painter = Painter(StageRunner(resources, plan, thumbnail.finish), picture, study, regions, settings)
     pixels = Canvas.of(picture, start, resources.network.device.place).pixels
@@ -112,7 +114,7 @@ def enlarge(request: EnlargeRequest[ImageSource], resources: Resources) -> Steps
     return Rendering(compositor.finish(to_image(pixels)), has_subject=found.has_subject)
 
 
-def _regions(
+def styled_regions(
     request: StylizeRequest[ImageSource] | EnlargeRequest[ImageSource],
     photo: Image.Image,
     size: int,
@@ -141,8 +143,11 @@ class Painter:
         study: PhotoStudy,
         regions: list[Region],
         settings: Settings,
+        targets: Targets | None = None,
     ) -> None:
+        """Prepare to paint. The frames of a clip share `targets`, so that each is measured only once."""
         self._runner = runner
+        self._targets = {} if targets is None else targets
         self._place = runner.device.place
         self._study = study
         self._regions = regions
@@ -158,7 +163,19 @@ class Painter:
     def coarse_to_fine(
         self, photo: Image.Image, plan: Sequence[Stage], draft: Image.Image | None
     ) -> Steps[Tensor]:
-        """Return the pixels at the size of `photo`.
+        """Return the pixels at the size of `photo`, with its lettering and features made legible."""
+        pixels = yield from self.lay_paint(photo, plan, draft)
+        whole = Canvas.of(photo, max(photo.size), self._place).pixels
+        return legible(pixels, whole, self._study, self._contrast)
+
+    def lay_paint(
+        self,
+        photo: Image.Image,
+        plan: Sequence[Stage],
+        draft: Image.Image | None,
+        earlier: Canvas | None = None,
+    ) -> Steps[Tensor]:
+        """Return the pixels at the size of `photo`. Each stage starts from `earlier`, where that is opaque.
 
         Only the paint is carried from one size to the next, so the photo's own detail comes in at each.
         """
@@ -175,17 +192,20 @@ class Painter:
             ground = under.ground(canvas.pixels)
             start = lay_over(ground, paint)
             under.adopt(Canvas(start, canvas.alpha), stage.size)
+            start = covered(start, earlier)
             paint = (yield from self._optimize(stage, canvas, ground, start)) - ground
             paint = self._likeness.restrained(paint) if self._likeness else paint
         whole = Canvas.of(photo, max(photo.size), self._place).pixels
-        return legible(lay_over(under.ground(whole), paint), whole, self._study, self._contrast)
+        return lay_over(under.ground(whole), paint)
 
-    def enlarge(self, small: Tensor, photo: Image.Image, plan: Sequence[Stage]) -> Steps[Tensor]:
+    def enlarge(
+        self, small: Tensor, photo: Image.Image, plan: Sequence[Stage], earlier: Canvas | None = None
+    ) -> Steps[Tensor]:
         """Add finer brushwork at each size, within a slight change to `small`. `photo` is at the last."""
         pixels = small
         for stage in plan:
             ground = magnified(pixels, Canvas.of(photo, stage.size, self._place))
-            pixels = ground.pixels.clone()
+            pixels = covered(ground.pixels.clone(), earlier)
             release_memory(self._runner.device)
             pixels = pulled_back((yield from self._optimize(stage, ground, ground.pixels, pixels)), small)
         return pixels
@@ -194,10 +214,11 @@ class Painter:
         """Run one stage from `start`, which is used up, and return its pixels."""
         yield self._runner.pause(start)
         network, side = self._runner.network, self._runner.tile_side(start)
-        targets = [
-            (region.of(photo), StyleTarget.prepare(network, region.style, stage, region.layers, side))
-            for region in self._styled
-        ]
+        targets = []
+        for place, region in enumerate(self._styled):
+            if (key := (place, stage.size, stage.top)) not in self._targets:
+                self._targets[key] = StyleTarget.prepare(network, region.style, stage, region.layers, side)
+            targets.append((region.of(photo), self._targets[key]))
         weights = balance(self._settings.strength, self._study.softness, stage)
         terms = painting_terms(network, photo, ground, targets, self._study, self._likeness, weights)
         objective = Objective(network, photo, terms, side)

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from nst_engine.methods.painting.likeness import Likeness
 from nst_engine.methods.painting.regions import Region
-from nst_engine.network.canvas import Canvas, resize_map
+from nst_engine.network.canvas import Canvas, resample, resize_map
 from nst_engine.optimize.palette import Palette, mix_channels
 from nst_engine.spec.schedule import COARSEST
 
@@ -95,3 +95,11 @@ def _within(region: Region, change: Tensor) -> Tensor:
 def lay_over(ground: Tensor, paint: Tensor) -> Tensor:
     """Add paint of any size to the ground."""
     return (ground + functional.interpolate(paint, ground.shape[2:], mode="bicubic")).clamp_(0, 1)
+
+
+def covered(pixels: Tensor, over: Canvas | None) -> Tensor:
+    """Lay a canvas of any size over the pixels, in place, as far as it is opaque."""
+    if over is None:
+        return pixels
+    share = resize_map(over.alpha, pixels) if over.alpha is not None else pixels.new_ones(())
+    return pixels.lerp_(resample(over.pixels, pixels.shape[2:]), share).clamp_(0, 1)
