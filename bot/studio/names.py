@@ -7,6 +7,8 @@ from bot.errors import Refusal
 from nst_engine.spec.built_in import PRESETS
 
 LONGEST_NAME = 50
+# These have always meant the paintings. Members may have had a later one's name first, so those are free.
+RESERVED = frozenset(preset.name for preset in PRESETS[:12])
 JOINERS = "\u200c\u200d"  # Invisible, but Persian, Indic scripts and emoji need them.
 # A flag such as Scotland's is a black one, followed by its region's code in invisible tag characters.
 REGIONAL_FLAG = re.compile("(\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f)")
@@ -32,9 +34,10 @@ def name_key(name: str) -> str:
 
 
 def checked_name(text: str) -> str:
+    """Return the name to store for what a member typed, or raise `Refusal`."""
     name = plain(text)
     if not name_key(name) or len(name) > LONGEST_NAME:
         raise Refusal(f"A preset's name needs 1 to {LONGEST_NAME} characters.")
-    if any(name_key(name) == preset.name for preset in PRESETS):
+    if name_key(name) in RESERVED:
         raise Refusal("A built-in style has that name. Please choose another.")
     return name

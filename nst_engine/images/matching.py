@@ -1,42 +1,50 @@
 """Which built-in paintings suit a photo."""
 
+import zlib
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageStat
+from PIL import Image, ImageFilter, ImageStat
 
 from nst_engine.images.reading import load_image
 from nst_engine.spec.built_in import PRESETS, BuiltInStyle
-from nst_engine.spec.settings import DRAFTS
 
 SIZE = 64
-EMPHASIS = np.array([1, 1.5, 1.5, 2, 1, 1])  # A painting of little contrast flattens a photo most of all.
-VARIETY = 0.4
-SAME_ARTIST = 15.0
+# The mean and the spread of each of `_traits` among 31 everyday photos: portraits, pets, scenes.
+USUAL = np.array([116, 123, 132, 51, 19, 40])
+SPREAD = np.array([44, 10, 8, 15, 12, 13])
+EMPHASIS = np.array([2, 1, 1, 0.7, 1, 0.7])  # A painting that is far lighter or darker changes the mood most.
+CHANCE = 0.3  # beside a suitability of -1 to 1
 
 
 def rank_presets(photo: Image.Image) -> list[BuiltInStyle]:
-    """Rank the paintings, nearest in light and colour first, with each run of `DRAFTS` unlike one another."""
-    ours, ranked = _colouring(photo), list[BuiltInStyle]()
+    """Rank the paintings, with those first that stand out among paintings as the photo does among photos.
 
-    def unsuitability(preset: BuiltInStyle) -> float:
-        theirs, beside = _painting(preset), ranked[len(ranked) // DRAFTS * DRAFTS :]
-        nearest = min((np.linalg.norm(theirs - _painting(other)) for other in beside), default=0)
-        repeats = sum(other.artist == preset.artist for other in beside)
-        return float(np.linalg.norm(theirs - ours) - VARIETY * nearest + SAME_ARTIST * repeats)
-
-    for _ in PRESETS:
-        ranked.append(min((preset for preset in PRESETS if preset not in ranked), key=unsuitability))
-    return ranked
+    So a dark, warm or busy photo gets dark, warm or busy paintings. By plain distance, the same few
+    middling ones would be nearest to every photo. A little chance, seeded by the pixels, gives each its turn.
+    """
+    suitability = _paintings() @ _direction((_traits(photo) - USUAL) / SPREAD)
+    luck = np.random.default_rng(zlib.crc32(photo.tobytes())).normal(0, CHANCE, len(PRESETS))
+    return [PRESETS[index] for index in np.argsort(-suitability - luck)]
 
 
 @cache
-def _painting(preset: BuiltInStyle) -> NDArray[np.float64]:
-    return _colouring(load_image(preset.path, SIZE))
+def _paintings() -> NDArray[np.float64]:
+    """Return how each painting differs from the others."""
+    traits = np.array([_traits(load_image(preset.path, SIZE)) for preset in PRESETS])
+    return _direction((traits - traits.mean(0)) / traits.std(0))
 
 
-def _colouring(image: Image.Image) -> NDArray[np.float64]:
+def _traits(image: Image.Image) -> NDArray[np.float64]:
+    """Measure a small picture's lightness, blueness, redness, contrast, range of colour and detail."""
     visible = image.getchannel("A") if image.mode == "RGBA" else None
-    levels = ImageStat.Stat(image.convert("RGB").convert("YCbCr"), visible)
-    return np.array([*levels.mean, *levels.stddev], np.float64) * EMPHASIS
+    colours = image.convert("RGB").convert("YCbCr")
+    levels = ImageStat.Stat(colours, visible)
+    edges = ImageStat.Stat(colours.getchannel("Y").filter(ImageFilter.FIND_EDGES), visible)
+    return np.array([*levels.mean, levels.stddev[0], np.hypot(*levels.stddev[1:]), *edges.mean])
+
+
+def _direction(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
+    weighted = vectors * EMPHASIS
+    return np.asarray(weighted / np.linalg.norm(weighted, axis=-1, keepdims=True).clip(1e-6))

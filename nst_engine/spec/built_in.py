@@ -1,58 +1,73 @@
 """The paintings and the sample photo that ship with the engine. assets/CREDITS.md gives their sources."""
 
+import os
 import re
-import unicodedata
+import tomllib
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from nst_engine.errors import ImageError
+from nst_engine.spec.calibration import UNCALIBRATED, Calibration
 from nst_engine.spec.requests import Style, StylizeRequest
+from nst_engine.spec.search import Entry, listed, nearest, resolve, search
 from nst_engine.spec.settings import Quality, Settings
 
 ASSETS = Path(__file__).parent.parent / "assets"
 SAMPLE_PHOTO = ASSETS / "sample.png"
 SAMPLE_ASPECT = 2 / 3
-STYLES_SHEET = ASSETS / "styles.jpg"  # the sample photo in each painting's style
+STYLES_SHEET = ASSETS / "styles.jpg"  # one photo in each painting's style
 
 
 @dataclass(frozen=True)
 class BuiltInStyle:
-    name: str
-    title: str
+    """A painting that ships with the engine, as assets/paintings.toml lists it."""
+
+    name: str  # what scripts and stored jobs call it, so it never changes
+    file: str
+    title: str  # the one name that is shown
     artist: str
     year: str
+    movement: str
+    medium: str  # the four drafts on a sheet differ in this
+    keywords: Sequence[str] = field(hash=False)
+    full_title: str = ""
+    strength: int = UNCALIBRATED.strength  # See `Calibration` for these two.
+    brush: float = UNCALIBRATED.brush
+    muddy: bool = False  # It dulls most photos, so it is the last to be offered.
 
     @property
     def path(self) -> Path:
-        return ASSETS / "paintings" / f"{self.name}.jpg"
+        return ASSETS / "paintings" / self.file
+
+    @property
+    def preview(self) -> Path:
+        """The picture of this painting beside a photo in its style."""
+        return ASSETS / "previews" / f"{self.name}.webp"
 
     @property
     def label(self) -> str:
         return f"{self.title}, by {self.artist}"
 
+    @property
+    def entry(self) -> Entry:
+        """The names and tags by which a search finds it."""
+        # Whoever types "cubist" or "impressionist" means the movement.
+        follower = self.movement.replace("ism", "ist")
+        tags = (self.artist, self.movement, follower, self.medium, *self.keywords)
+        return Entry((self.name, self.title, self.label, self.full_title), tags)
 
-PRESETS = (
-    BuiltInStyle("starry-night", "The Starry Night", "Vincent van Gogh", "1889"),
-    BuiltInStyle("great-wave", "The Great Wave off Kanagawa", "Katsushika Hokusai", "c. 1831"),
-    BuiltInStyle("auvers-street", "Village Street in Auvers", "Vincent van Gogh", "1890"),
-    BuiltInStyle("bouquet", "Bouquet of Flowers in a Vase", "Vincent van Gogh", "1890"),
-    BuiltInStyle("composition-8", "Composition VIII", "Wassily Kandinsky", "1923"),
-    BuiltInStyle("ink-landscape", "Landscape", "Zhao Yuan", "late 14th century"),
-    BuiltInStyle("jewel-river", "From Six Jewel Rivers from Various Provinces", "Utagawa Hiroshige", "1857"),
-    BuiltInStyle("night-cafe", "The Night Café", "Vincent van Gogh", "1888"),
-    BuiltInStyle("pink-flowers", "Vase of Flowers (Pink Background)", "Odilon Redon", "c. 1906"),
-    BuiltInStyle("poppies", "Poppies", "Katsushika Hokusai", "1833–34"),
-    BuiltInStyle(
-        "sainte-victoire",
-        "Mont Sainte-Victoire and the Viaduct of the Arc River Valley",
-        "Paul Cézanne",
-        "1882–85",
-    ),
-    BuiltInStyle("summertime", "Summertime", "Mary Cassatt", "1894"),
+
+PRESETS = tuple(
+    BuiltInStyle(name, **facts)
+    for name, facts in tomllib.loads((ASSETS / "paintings.toml").read_text("utf-8")).items()
 )
+BY_NAME = {preset.name: preset for preset in PRESETS}
 DEFAULT_PRESET = PRESETS[0]
-PRESET_NAMES = ", ".join(preset.name for preset in PRESETS)
+PRESET_NAMES = ", ".join(BY_NAME)
+ENTRIES = {preset: preset.entry for preset in PRESETS}
 
 
 def trial_request(quality: Quality, size: int) -> StylizeRequest:
@@ -61,33 +76,50 @@ def trial_request(quality: Quality, size: int) -> StylizeRequest:
     return StylizeRequest(SAMPLE_PHOTO.read_bytes(), styles, Settings(quality=quality, size=size))
 
 
-def _words(text: str) -> list[str]:
-    """Return the words of `text`, without case, accents or punctuation."""
-    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return re.findall(r"[^\W_]+", "".join(letters).casefold())
+def calibration_of(image: object) -> Calibration:
+    """Return the calibration of a style's picture, which only a built-in painting's own file has.
+
+    The file is known by its bytes, so its calibration follows it into blends, presets and stored jobs.
+    """
+    if isinstance(image, str | os.PathLike):
+        path = Path(image)
+        image = path.read_bytes() if path.stat().st_size in _file_sizes().values() else None
+    if isinstance(image, bytes):
+        for preset, size in _file_sizes().items():
+            if size == len(image) and preset.path.read_bytes() == image:
+                return Calibration(preset.strength, preset.brush)
+    return UNCALIBRATED
 
 
-def find_preset(text: str) -> BuiltInStyle | None:
-    """Return the one preset that `text` names, such as `starry-night`, `Starry Night` or `kandinsky`."""
-    matches = search_presets(text)
-    return matches[0] if len(matches) == 1 else None
+@cache
+def _file_sizes() -> dict[BuiltInStyle, int]:
+    return {preset: preset.path.stat().st_size for preset in PRESETS}
 
 
 def search_presets(text: str) -> list[BuiltInStyle]:
-    """Return the presets in which each word of `text` starts a word of the name, title or artist."""
-    starts = [f" {word}" for word in _words(text)]
-    index = {preset: " " + " ".join(_words(f"{preset.name} {preset.label}")) for preset in PRESETS}
-    return [preset for preset, words in index.items() if all(start in words for start in starts)]
+    """Return the presets that fit `text`, such as `kiss`, `cubism` or `van gough`."""
+    return search(text, ENTRIES)
 
 
 def style_file(style: str) -> Path:
-    """Return the file at this path, or else the built-in painting of this name."""
+    """Return the file at this path, or else the one built-in painting that these words fit."""
     if Path(style).is_file():
         return Path(style)
     # A mistyped path such as wave.jpg must not quietly become a preset.
-    if style == Path(style).stem and (preset := find_preset(style)):
-        return preset.path
-    raise ImageError(f"is neither a file nor one of the built-in styles ({PRESET_NAMES})", style)
+    is_path = re.search(r"[/\\]|\.\w+$", style)
+    fitting = [] if is_path else resolve(style, ENTRIES)
+    if len(fitting) == 1:
+        return fitting[0].path
+    if fitting:
+        raise ImageError(f"fits several styles. Choose {listed([each.name for each in fitting])}", style)
+    raise ImageError(f"is neither a file nor a built-in style. {advice_on_miss(style)}", style)
+
+
+def advice_on_miss(text: str) -> str:
+    """Return what to tell someone whose words fit no built-in style, without its last full stop."""
+    near = [preset.name for preset in nearest(text, ENTRIES)]
+    guess = f"Did you mean {listed(near)}? " if near else ""
+    return f"{guess}`impasto styles` lists them all, and any picture file can be the style"
 
 
 def weighted_style(text: str) -> tuple[Path, float]:

@@ -60,9 +60,9 @@ async def test_nothing_typed_or_forged_reaches_anothers_private_preset(discord):
 
     assert await offered(bob, "secr") == []
     for name in ("Secret", choice["value"]):
-        assert "No single preset" in await refusal(await bob.slash("stylize", image=STRIP, preset=name))
-        assert "No single preset" in await refusal(await bob.slash("preset show", name=name))
-        assert "No single preset" in await refusal(await bob.slash("preset edit", name=name, default=True))
+        assert "No style matches" in await refusal(await bob.slash("stylize", image=STRIP, preset=name))
+        assert "No style matches" in await refusal(await bob.slash("preset show", name=name))
+        assert "No style matches" in await refusal(await bob.slash("preset edit", name=name, default=True))
         for command in ("delete", "share", "withdraw"):
             assert "You have no preset" in await refusal(await bob.slash(f"preset {command}", name=name))
     assert "not yours" in await refusal(
@@ -147,7 +147,8 @@ async def test_a_shared_preset_can_be_tried_in_its_server_alone_until_it_is_with
 
     assert bob.sees() == [post]
     assert post.buttons == ["Try this style", "Report"]
-    assert (await offered(bob, "blu"), await offered(abroad, "blu")) == (["Blues (shared here)"], [])
+    assert await offered(bob, "blues") == ["Blues (shared here)"]
+    assert "Blues (shared here)" not in await offered(abroad, "blues")
     opening = await bob.click(post, "Try this style")
     tried = await (await bob.submit(opening, image=STRIP)).message.until(finished)
     assert is_blue(tried)
@@ -162,7 +163,7 @@ async def test_a_shared_preset_can_be_tried_in_its_server_alone_until_it_is_with
     assert post.deleted
     assert "withdrawn" in await refusal(await bob.click(tried, "Vary"))
     assert "taken down" in await refusal(await bob.submit(opening, image=STRIP))
-    assert await offered(bob, "blu") == []
+    assert "Blues (shared here)" not in await offered(bob, "blues")
 
 
 async def test_a_copy_outlasts_the_original_and_suggestions_come_in_order(discord):

@@ -1,7 +1,6 @@
 """The options that several commands share, and reading them."""
 
 from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 from enum import StrEnum
 from typing import Any, get_args
 
@@ -15,10 +14,10 @@ from bot.chat.ui.cards import LONGEST_LABEL
 from bot.chat.ui.text import quote
 from bot.errors import Refusal
 from bot.storage.models import Preset
-from bot.studio.catalog import AnyPreset, credit
+from bot.studio.catalog import AnyPreset, choice_value, credit
 from bot.studio.names import LONGEST_NAME
 from bot.studio.presets import SAVED_SETTINGS
-from nst_engine.spec.built_in import PRESETS, search_presets
+from nst_engine.spec.search import listed
 from nst_engine.spec.settings import BRUSH, SEED, STRENGTH, Settings, check_blend, help_text
 
 Strength = app_commands.Range[int, STRENGTH.low, STRENGTH.high]
@@ -53,16 +52,34 @@ def with_settings[Callback: Callable[..., Any]](command: Callback) -> Callback:
 
 
 async def choose_preset(interaction: Interaction, text: str) -> AnyPreset:
-    """Find a preset that may be used here, or raise `Refusal`."""
-    requester = requester_of(interaction)
-    if preset := await interaction.client.studio.catalog.find(requester, text):
-        if isinstance(preset, Preset):
-            requester.check_use(preset.labels)
-        return preset
-    close = get_close_matches(text.lower(), [preset.name for preset in PRESETS])
-    near = [preset.name for preset in search_presets(text)] or close
-    guess = f" Did you mean {' or '.join(map(quote, near))}?" if 0 < len(near) < len(PRESETS) else ""
-    raise Refusal(f"No single preset matches {quote(text)}.{guess} /help shows the built-in ones.")
+    """Find the one preset that the text means and that may be used here, or raise `Refusal`."""
+    catalog, requester = interaction.client.studio.catalog, requester_of(interaction)
+    match await catalog.resolve(requester, text):
+        case []:
+            raise Refusal(await advice_on_miss(interaction, text))
+        case [preset]:
+            if isinstance(preset, Preset):
+                requester.check_use(preset.labels)
+            return preset
+        case several:
+            raise Refusal(
+                f"{quote(text)} fits several styles. Do you mean {_listed(several)}?\n"
+                "Choose one from the list that opens as you type, or see them with /styles."
+            )
+
+
+async def advice_on_miss(interaction: Interaction, text: str) -> str:
+    """Return what to tell a member whose words fit no style."""
+    near = await interaction.client.studio.catalog.nearest(requester_of(interaction), text)
+    guess = f" Did you mean {_listed(near)}?" if near else ""
+    return (
+        f"No style matches {quote(text)}.{guess}\n"
+        "/styles shows them all, and any picture can be the `style` in /stylize."
+    )
+
+
+def _listed(presets: Sequence[AnyPreset]) -> str:
+    return listed([quote(credit(preset)["name"]) for preset in presets])
 
 
 async def choose_own_preset(interaction: Interaction, text: str) -> Preset:
@@ -74,14 +91,14 @@ async def choose_own_preset(interaction: Interaction, text: str) -> Preset:
 
 
 async def suggest_presets(interaction: Interaction, typed: str) -> list[app_commands.Choice[str]]:
-    return _choices(
+    return preset_choices(
         interaction, await interaction.client.studio.catalog.suggest(requester_of(interaction), typed)
     )
 
 
 async def suggest_own_presets(interaction: Interaction, typed: str) -> list[app_commands.Choice[str]]:
     catalog = interaction.client.studio.catalog
-    return _choices(interaction, await catalog.suggest(requester_of(interaction), typed, own_only=True))
+    return preset_choices(interaction, await catalog.suggest(requester_of(interaction), typed, own_only=True))
 
 
 def preset_label(user: discord.abc.Snowflake, preset: AnyPreset) -> str:
@@ -90,9 +107,9 @@ def preset_label(user: discord.abc.Snowflake, preset: AnyPreset) -> str:
     return preset.label
 
 
-def _choices(interaction: Interaction, presets: Sequence[AnyPreset]) -> list[app_commands.Choice[str]]:
-    labels = {credit(preset)["ref"]: preset_label(interaction.user, preset) for preset in presets}
-    return [app_commands.Choice(name=label[:LONGEST_LABEL], value=ref) for ref, label in labels.items()]
+def preset_choices(interaction: Interaction, presets: Sequence[AnyPreset]) -> list[app_commands.Choice[str]]:
+    labels = {choice_value(preset): preset_label(interaction.user, preset) for preset in presets}
+    return [app_commands.Choice(name=label[:LONGEST_LABEL], value=value) for value, label in labels.items()]
 
 
 def read_weights(text: str | None, count: int) -> list[float]:
