@@ -19,14 +19,37 @@ HEAVY_PATIENCE = 180.0
 SLOW = 1.0  # seconds, after which the next file no longer waits for this one
 MOST_PROCESSES = 3  # and one more, for heavy files
 WORKER = "bot.imaging.worker"
+CLIP_SIZE = 720  # the long side of a stored clip
+EMOJI_SIZE, STICKER_SIZE = 128, 320
+
+
+@dataclass(frozen=True)
+class CleanClip:
+    """An uploaded clip as it is stored: a WebP or an MP4 of its start, with no metadata."""
+
+    file: Encoded
+    width: int
+    height: int
+    frames: int
+    seconds: float
+    source_seconds: float
+
+    @property
+    def is_video(self) -> bool:
+        return self.file.extension == "mp4"
+
+    @property
+    def was_cut(self) -> bool:
+        return self.seconds < self.source_seconds
 
 
 @dataclass(frozen=True)
 class CleanCopy:
     """An upload as it is stored: upright, in sRGB, with no metadata, and no larger than a result."""
 
-    file: Encoded
+    file: Encoded  # always a still: of a clip, its telling frame
     aspect: float  # its short side over its long one
+    clip: CleanClip | None = None
 
 
 class Heavy:
@@ -46,7 +69,7 @@ class Imaging:
         self._idle = await self._take()
 
     async def clean(self, data: bytes | IO[bytes], shaped_like: bytes | None = None) -> CleanCopy:
-        """Return the copy of an upload that is to be stored.
+        """Return the copy of an upload that is to be stored. Of a clip, that is one frame.
 
         An open file is read only when its turn comes. Raises `ImageError` unless the engine will be able to
         use it; and with `shaped_like`, unless it is a mask for that photo.
@@ -54,32 +77,66 @@ class Imaging:
         copy: CleanCopy = await self._call("clean", data, shaped_like)
         return copy
 
+    async def clean_clip(
+        self,
+        data: bytes | IO[bytes],
+        seconds: float,
+        fps: float,
+        as_animation: bool = False,
+        size: int = CLIP_SIZE,
+    ) -> CleanCopy:
+        """Return what `clean` does and, if the upload moves, its first `seconds` at up to `fps` as well.
+
+        With `as_animation`, a video becomes a silent loop.
+        """
+        copy: CleanCopy = await self._call("clean_clip", data, seconds, fps, as_animation, size)
+        return copy
+
     async def rank_presets(self, photo: bytes) -> list[BuiltInStyle]:
         """Return the built-in paintings, with those that suit the photo first."""
         return list(await self._call("rank", photo))
 
-    async def grid(self, cells: Sequence[tuple[str, bytes | None]], columns: int) -> Encoded:
-        """Lay out small pictures with ASCII captions."""
-        page: Encoded = await self._call("grid", cells, columns)
-        return page
+    async def grid(
+        self, cells: Sequence[tuple[str, bytes | None]], columns: int, cell: tuple[int, int] | None = None
+    ) -> Encoded:
+        """Lay out small pictures with ASCII captions, each within `cell`. A clip shows one frame."""
+        return await self._make("grid", cells, columns, cell)
+
+    async def podium(self, winners: Sequence[tuple[int, bytes]]) -> Encoded:
+        """Lay out a challenge's winners, each given with its place, as one still picture."""
+        return await self._make("podium", winners)
 
     async def showcase(self, picture: bytes, photo: bytes | None) -> Encoded:
-        """Return a picture at a size to post, with no metadata, and beside its photo if that is given."""
-        page: Encoded = await self._call("showcase", picture, photo)
-        return page
+        """Return a picture or a clip at a size to post, with no metadata, and beside its photo if given."""
+        return await self._make("showcase", picture, photo)
 
     async def extension(self, data: bytes) -> str:
         """Return the usual file extension for a stored picture."""
         return str(await self._call("extension", data[:32]))
 
     async def shrink(self, data: bytes, limit: int) -> Encoded:
-        """Return the picture in at most `limit` bytes."""
-        smaller: Encoded = await self._call("shrink", data, limit)
-        return smaller
+        """Return a result in at most `limit` bytes. A clip keeps its format, timing and sound."""
+        return await self._make("shrink", data, limit)
+
+    async def as_gif(self, data: bytes, limit: int) -> Encoded:
+        """Return a result as a GIF of at most `limit` bytes."""
+        return await self._make("as_gif", data, limit)
+
+    async def as_emoji(self, data: bytes) -> Encoded:
+        """Return a result as a PNG or an animated WebP that Discord accepts as an emoji."""
+        return await self._make("as_emoji", data)
+
+    async def as_sticker(self, data: bytes) -> Encoded:
+        """Return a result as a PNG that Discord accepts as a sticker. Of a clip, it has five seconds."""
+        return await self._make("as_sticker", data)
 
     async def close(self) -> None:
         if self._idle:
             await self._idle.close()
+
+    async def _make(self, operation: str, *arguments: object) -> Encoded:
+        file: Encoded = await self._call(operation, *arguments)
+        return file
 
     async def _call(self, operation: str, *arguments: object) -> Any:
         answer = await self._ask_in_turn(operation, arguments)
@@ -116,7 +173,7 @@ class Imaging:
             except ChildLost as error:
                 log.warning("An image process was lost: %s.", error)
                 if isinstance(error, ChildHung):
-                    break
+                    return ImageError("could not be decoded in time. Try a smaller or shorter copy")
             finally:
                 if child is not self._idle:
                     await child.close()

@@ -1,5 +1,6 @@
 """Choosing the one frame that stands for a clip."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -42,12 +43,18 @@ def as_still(source: ImageSource) -> ImageSource:
     if isinstance(source, Image.Image):
         return source
     data = source if isinstance(source, bytes) else Path(source).read_bytes()
-    try:
-        return telling_frame(clip) if (clip := open_clip(data)) else source
-    except ImageError:
-        if demuxer_of(data):
-            raise
-        return source  # An animation that is too large or damaged to play may still have a first frame.
+    with unless_video(data):
+        if clip := open_clip(data):
+            return telling_frame(clip)
+    return source
+
+
+def unless_video(data: bytes) -> suppress:
+    """Suppress an `ImageError`, unless the file is a video.
+
+    An animation that is too large or damaged to play may still be read as a picture.
+    """
+    return suppress(*([] if demuxer_of(data) else [ImageError]))
 
 
 def _levels(image: Image.Image) -> np.ndarray:

@@ -23,6 +23,7 @@ from nst_engine.spec.limits import check_dimensions
 ImageSource = str | os.PathLike[str] | bytes | Image.Image
 
 PIXEL_ASPECTS = (1.02, 3)  # Nearer to square is rounding, and further is a mistake in the file.
+TOO_MUCH_MEMORY = "is too large for this machine's memory"
 _OUT_OF_MEMORY = re.compile("(out of|insufficient) memory|memory allocation error", re.IGNORECASE)
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -80,7 +81,7 @@ def decoding() -> Iterator[None]:
         raise
     except Exception as error:  # Each decoder has errors of its own.
         if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
-            raise ImageError("is too large for this machine's memory") from error
+            raise ImageError(TOO_MUCH_MEMORY) from error
         raise ImageError("is cut short or damaged. Try saving it again") from error
 
 

@@ -1,14 +1,17 @@
-"""Writing image files that hold no metadata, and opening those again."""
+"""Writing image files that hold no metadata but their colour space, and opening those again."""
 
 import io
 import os
 import shutil
+import struct
 import uuid
 import zlib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from PIL import Image, ImageSequence
+from PIL import Image, ImageCms, PngImagePlugin
 
 from nst_engine.spec.requests import Encoded
 
@@ -21,9 +24,9 @@ def encode(picture: Image.Image, extension: str, quality: int = 95) -> Encoded:
     kind = WRITABLE[extension]
     if kind == "JPEG":
         picture = on_white(picture)
-    file = io.BytesIO()
+    file, mark = io.BytesIO(), _srgb_mark(kind)
     # The quickest settings: brushwork hardly compresses further. Each format ignores the others' options.
-    picture.save(file, kind, quality=quality, compress_level=1, compress_type=zlib.Z_RLE, method=0)
+    picture.save(file, kind, quality=quality, compress_level=1, compress_type=zlib.Z_RLE, method=0, **mark)
     return Encoded(file.getvalue(), extension)
 
 
@@ -64,12 +67,22 @@ def open_own(data: bytes) -> Image.Image:
     return Image.open(io.BytesIO(data))
 
 
-def frames_of(data: bytes) -> list[Image.Image]:
-    """Return the frames of a file that `encode` or `animate` wrote."""
-    return ImageSequence.all_frames(open_own(data))
-
-
 def on_white(picture: Image.Image) -> Image.Image:
+    """Return the picture without transparency."""
     if picture.mode != "RGBA":
         return picture
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+@cache
+def _srgb_mark(kind: str) -> dict[str, Any]:
+    """Return Pillow's options that mark a file as sRGB. A WebP with no profile is sRGB by definition."""
+    if kind == "PNG":
+        chunks = PngImagePlugin.PngInfo()
+        chunks.add(b"sRGB", b"\0")
+        return {"pnginfo": chunks}
+    if kind == "JPEG":
+        profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+        struct.pack_into("!6H", profile, 24, 2000, 1, 1, 0, 0, 0)  # Its date would tell when this ran.
+        return {"icc_profile": bytes(profile)}
+    return {}

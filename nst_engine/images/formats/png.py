@@ -11,7 +11,7 @@ from nst_engine.images.formats.base import Decoded, Reader, orientation_in
 from nst_engine.images.resizing import fit, resize_strips
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-PICTURE_CHUNKS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND"}
+PICTURE_CHUNKS = {b"IHDR", b"PLTE", b"tRNS", b"sRGB", b"IDAT", b"IEND"}
 
 
 class Png(Reader):
