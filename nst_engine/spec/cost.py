@@ -52,7 +52,7 @@ def plain_steps(request: Request, aspect: float) -> float:
         case StylizeRequest():
             plan = whole_plan(request.settings.quality, size, aspect, from_draft=bool(request.draft))
         case DraftsRequest():
-            return SEGMENTING + styles * _of(
+            return SEGMENTING + (len(request.drafts) or styles) * _of(
                 whole_plan(Quality.DRAFT, TIERS[Quality.DRAFT].cpu_size, aspect), aspect, 1
             )
         case EnlargeRequest():

@@ -61,14 +61,23 @@ class ClipRequest[Source = bytes]:
 
 
 @dataclass(frozen=True)
+class Draft:
+    """One picture on a sheet: how many of the request's styles it blends, and any settings of its own."""
+
+    pictures: int = 1
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class DraftsRequest[Source = bytes]:
-    """A draft of `photo` in each of `styles` alone. The picture is a numbered sheet of them."""
+    """A draft of `photo` in each of `styles` alone, or as `drafts` group them, on a numbered sheet."""
 
     photo: Source = field(repr=False)
     styles: tuple[Style[Source], ...]
     settings: Settings = DEFAULTS
     format: str = "png"
     mask: Source | None = field(default=None, repr=False)
+    drafts: tuple[Draft, ...] = ()
 
 
 @dataclass(frozen=True)
