@@ -12,6 +12,7 @@ Convolution = Callable[[Tensor], Tensor]
 """Maps are channels-last, in the device's number format. One that has a bias is followed by a ReLU."""
 
 LEVELS = 253  # of a byte's 255, so that rounding cannot overflow
+PIECE = 2**20  # values that are rounded at a time, so that they stay in the CPU's cache meanwhile
 
 
 def channels_last(maps: Tensor, device: Device) -> Tensor:
@@ -33,6 +34,20 @@ class FloatConvolution:
             )
         maps = functional.conv2d(maps, self._weight, self._bias, padding=self._padding)
         return maps if self._bias is None else maps.relu_()
+
+
+class FoldedConvolution:
+    """A full convolution down to a few channels, as one matrix product whose columns are then overlaid.
+
+    The CPU's own kernel works on eight or sixteen output channels at once, and wastes most of them here.
+    """
+
+    def __init__(self, weight: Tensor, device: Device) -> None:
+        self._weight = weight.flip(2, 3).permute(0, 2, 3, 1).flatten(0, 2).to(device.place, device.dtype)
+
+    def __call__(self, maps: Tensor) -> Tensor:
+        columns = self._weight @ maps[0].flatten(1)
+        return functional.fold(columns.float()[None], [side + 2 for side in maps.shape[2:]], 3)
 
 
 class Int8Convolution:
@@ -59,7 +74,9 @@ class Int8Convolution:
         span = highest.maximum(-lowest).float() * (2 if self._zero else 1)
         gain = (LEVELS / span.clamp(min=1e-30)).to(maps.dtype).float()
         # By way of signed bytes, which torch converts to five times faster than unsigned ones.
-        signed = torch.add(self._shift, maps, alpha=float(gain)).round_().to(torch.int8)
+        signed = torch.empty_like(maps, dtype=torch.int8, memory_format=torch.channels_last)
+        for piece, into in zip(_pieces(maps), _pieces(signed), strict=True):
+            into.copy_(torch.add(self._shift, piece, alpha=float(gain)).round_())
         levels = signed.view(torch.uint8).bitwise_xor_(128)
         source = (levels, float(1 / gain), self._zero)
         output: tuple[object, ...] = (1.0, 0, maps.dtype, "none" if self._bias is None else "relu", [], "")
@@ -67,3 +84,7 @@ class Int8Convolution:
             *source, *self._weight, self._bias, *self._geometry, *output
         )
         return result
+
+
+def _pieces(maps: Tensor) -> tuple[Tensor, ...]:
+    return maps.permute(0, 2, 3, 1).reshape(-1).split(PIECE)

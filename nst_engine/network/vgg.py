@@ -6,7 +6,7 @@ kernels. Writing it out lets each ReLU work in place and frees each map as soon 
 
 import copy
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Self
 
@@ -15,7 +15,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from nst_engine.hardware.device import Device
-from nst_engine.network.convolution import Convolution, FloatConvolution, Int8Convolution, channels_last
+from nst_engine.network.convolution import (
+    Convolution,
+    FloatConvolution,
+    FoldedConvolution,
+    Int8Convolution,
+    channels_last,
+)
 from nst_engine.spec.layers import Network
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -32,7 +38,7 @@ Pull = Callable[[Tensor], Tensor]
 class Activation:
     name: str
     maps: Tensor  # [1, channels, height, width], channels-last
-    winners: Tensor | None  # where the maxima were, if the layer pools by them
+    maxima: tuple[Tensor, Tensor] | None  # the layer's input and where each value was, if it pools by those
 
     @property
     def rows(self) -> Tensor:
@@ -75,14 +81,14 @@ class VGG:
         padded = functional.pad((image - self._mean) / self._std, [1] * 4, mode="replicate")
         maps = channels_last(padded, self.device)
         for index, layer in enumerate(self.kind.up_to(names)):
-            winners = None
+            maxima = None
             # Rounding up keeps an odd last row in sight, and a map of one row alive.
             if layer.pools and self._averages:
                 maps = functional.avg_pool2d(maps, 2, ceil_mode=True)
             elif layer.pools:
-                maps, winners = functional.max_pool2d(maps, 2, ceil_mode=True, return_indices=True)
+                maps, _ = maxima = functional.max_pool2d(maps, 2, ceil_mode=True, return_indices=True)
             maps = self._convolution(index, backward=False)(maps)
-            yield Activation(layer.name, maps, winners)
+            yield Activation(layer.name, maps, maxima)
 
     def backward(self, trace: list[Activation], pulls: Sequence[tuple[str, Pull]]) -> Tensor:
         """Return the gradient in the image of a loss with these gradients in its layers.
@@ -98,7 +104,7 @@ class VGG:
             torch.ops.aten.threshold_backward.grad_input(gradient, found.maps, 0, grad_input=gradient)
             return gradient
 
-        return self._descend(trace, through)
+        return self._descend(trace, through, [layer for layer, _ in pulls])
 
     def project(self, trace: list[Activation], top: Tensor, guided: bool = False) -> Tensor:
         """Return the deconvnet's picture of `top`, some of the last layer's maps (Zeiler and Fergus, 2014).
@@ -114,14 +120,23 @@ class VGG:
         return self._descend(list(trace), through)
 
     def _descend(
-        self, trace: list[Activation], through_relu: Callable[[Activation, Tensor | None], Tensor]
+        self,
+        trace: list[Activation],
+        through_relu: Callable[[Activation, Tensor | None], Tensor],
+        pulled: Collection[str] = (),
     ) -> Tensor:
-        signal = None
+        """Carry a signal down to the image. The `pulled` layers add to it, so need it at their own size."""
+        signal, pools, maxima = None, False, None
         while trace:
             found = trace.pop()
-            signal = self._convolution(len(trace), backward=True)(through_relu(found, signal))
-            if self.kind.layers[len(trace)].pools:
-                signal = _unpool(signal, found.winners, trace[-1].maps)
+            if signal is None or not pools:
+                signal = through_relu(found, signal)
+            elif maxima and found.name not in pulled:  # Only the maxima matter, which are a quarter as many.
+                signal = _unpool(through_relu(replace(found, maps=maxima[0]), signal), maxima, found.maps)
+            else:
+                signal = through_relu(found, _unpool(signal, maxima, found.maps))
+            signal = self._convolution(len(trace), backward=True)(signal)
+            pools, maxima = self.kind.layers[len(trace)].pools, found.maxima
         assert signal is not None
         return _unpad(signal.to(torch.float32, memory_format=torch.contiguous_format)) / self._std
 
@@ -134,19 +149,21 @@ class VGG:
         """
         weight, bias = self._convolutions[index]
         weight, added = (weight.flip(2, 3).transpose(0, 1), None) if backward else (weight, bias)
+        if not index and backward and not self.device.is_gpu:
+            return FoldedConvolution(weight, self.device)
         if not index:
             return FloatConvolution(weight, added, self.device, padding=2 if backward else 0)
         return (Int8Convolution if self.device.int8 else FloatConvolution)(weight, added, self.device)
 
 
-def _unpool(gradient: Tensor, winners: Tensor | None, before: Tensor) -> Tensor:
+def _unpool(gradient: Tensor, maxima: tuple[Tensor, Tensor] | None, before: Tensor) -> Tensor:
     aten, window = torch.ops.aten, ([2, 2], [2, 2], [0, 0])
-    if winners is None:
+    if maxima is None:
         unpooled: Tensor = aten.avg_pool2d_backward(gradient, before, *window, True, True, None)
     elif gradient.is_cpu:  # Five times quicker there. On CUDA it would copy the maps out of channels-last.
-        unpooled = aten.max_unpool2d(gradient, winners, before.shape[2:])
+        unpooled = aten.max_unpool2d(gradient, maxima[1], before.shape[2:])
     else:
-        unpooled = aten.max_pool2d_with_indices_backward(gradient, before, *window, [1, 1], True, winners)
+        unpooled = aten.max_pool2d_with_indices_backward(gradient, before, *window, [1, 1], True, maxima[1])
     return unpooled
 
 

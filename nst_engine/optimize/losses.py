@@ -60,15 +60,16 @@ class StyleLoss:
         return Tally(self._centre, self._positions)
 
     def __call__(self, found: Gaussian, gain: Tensor) -> tuple[Tensor, StylePull]:
-        basis, centre = self._basis, self._centre
+        basis, dtype = self._basis, self._centre.dtype
         error = (basis.T @ (found.covariance - self._target.covariance).to(basis.dtype) @ basis).float()
         weighed, drift = error * self._scales, found.mean - self._target.mean
         loss = (weighed * error).sum() + self._weight * drift.square().sum()
 
         per_position = gain / self._positions
-        slope = (basis @ weighed.to(basis.dtype) @ basis.T).float() * (4 * per_position)
-        offset = drift * self._weight * (2 * per_position) - (found.mean - centre) @ slope
-        return loss, StylePull(centre, slope.to(centre.dtype), offset.to(centre.dtype))
+        slope = ((basis @ weighed.to(basis.dtype) @ basis.T).float() * (4 * per_position)).to(dtype)
+        # From the slope as it was rounded, so that the two cancel at the features' mean.
+        offset = drift * self._weight * (2 * per_position) - found.mean @ slope.float()
+        return loss, StylePull(slope, offset.to(dtype))
 
 
 class GramLoss:
@@ -89,10 +90,9 @@ class GramLoss:
         return Tally(self._centre, self._positions)
 
     def __call__(self, found: Gaussian, gain: Tensor) -> tuple[Tensor, StylePull]:
-        error, centre = found.gram - self._target, self._centre
-        slope = error * (self._weight * gain * (4 / self._positions))
-        pull = StylePull(centre, slope.to(centre.dtype), (centre.float() @ slope).to(centre.dtype))
-        return self._weight * error.square().sum(), pull
+        error = found.gram - self._target
+        slope = (error * (self._weight * gain * (4 / self._positions))).to(self._centre.dtype)
+        return self._weight * error.square().sum(), StylePull(slope, slope.new_zeros(len(slope)))
 
 
 class StylePull:
@@ -101,11 +101,11 @@ class StylePull:
     Once the whole picture's moments are known, the style's gradient is one affine map for every tile.
     """
 
-    def __init__(self, centre: Tensor, slope: Tensor, offset: Tensor) -> None:
-        self._centre, self._slope, self._offset = centre, slope, offset
+    def __init__(self, slope: Tensor, offset: Tensor) -> None:
+        self._slope, self._offset = slope, offset
 
     def __call__(self, features: Tensor, share: Tensor | None) -> Tensor:
-        gradient = torch.addmm(self._offset, features - self._centre, self._slope)
+        gradient = torch.addmm(self._offset, features, self._slope)
         return gradient if share is None else gradient.mul_(share)
 
 

@@ -63,22 +63,27 @@ class Gaussian:
 
 
 class Tally:
-    """Adds up a layer's features, a tile at a time. `centre` is near their mean, to spare precision."""
+    """Adds up a layer's features, a tile at a time.
+
+    `centre` is near their mean. It is taken off 16-bit features first, to spare precision.
+    """
 
     def __init__(self, centre: Tensor, positions: int) -> None:
-        self._centre = centre
+        self._centre = None if centre.dtype is torch.float32 else centre
         self._positions = positions  # in the whole picture
         self._first = centre.new_zeros(len(centre), dtype=torch.float32)
         self._second = self._first.new_zeros(len(centre), len(centre))
 
     def add(self, features: Tensor, share: Tensor | None) -> None:
-        centred, part = features - self._centre, len(features) / self._positions
+        centred = features if self._centre is None else features - self._centre
+        part = len(features) / self._positions
         row = centred.new_ones(1, len(centred)) if share is None else share.T
         self._first.add_(_product(row[None], centred[None], 1 / len(centred))[0, 0], alpha=part)
-        self._second.add_(gram(centred if share is None else centred.mul_(share.sqrt())), alpha=part)
+        self._second.add_(gram(centred if share is None else centred * share.sqrt()), alpha=part)
 
     def total(self) -> Gaussian:
-        return Gaussian(self._first + self._centre, self._second - torch.outer(self._first, self._first))
+        mean = self._first if self._centre is None else self._first + self._centre
+        return Gaussian(mean, torch.addr(self._second, self._first, self._first, alpha=-1))
 
 
 def shares(canvas: Canvas, tiles: Sequence[Tile], layer: str, dtype: torch.dtype) -> list[Tensor | None]:
