@@ -17,7 +17,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from benchmarks.regions import labels
-from nst_engine.segmentation.dino import FILE_NAME, REPOSITORY, Dino
+from nst_engine.network.hub import FILE_NAME
+from nst_engine.segmentation.dino import REPOSITORY, Dino
 from nst_engine.segmentation.edges import visible
 from nst_engine.segmentation.head import CELLS, FITTED, MAPS, Head
 from nst_engine.segmentation.segmenter import patch_grid

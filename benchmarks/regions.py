@@ -16,7 +16,8 @@ from PIL import Image
 from torch import Tensor
 from torchvision.transforms.functional import pil_to_tensor
 
-from nst_engine.segmentation.dino import FILE_NAME, REPOSITORY
+from nst_engine.network.hub import FILE_NAME
+from nst_engine.segmentation.dino import REPOSITORY
 from nst_engine.segmentation.edges import at_full_size
 from nst_engine.segmentation.head import MAPS
 from nst_engine.segmentation.segmenter import Segmenter

@@ -1,5 +1,6 @@
 """Choosing the device, and the number format that is fastest on it."""
 
+import os
 import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -7,6 +8,17 @@ from dataclasses import dataclass, replace
 import torch
 
 from nst_engine.errors import SetupError
+
+# What is left of a CPU's features when ONEDNN_MAX_CPU_ISA holds oneDNN to an older instruction set.
+HELD_TO = {
+    "SSE41": (),
+    "AVX": (),
+    "AVX2": ("avx2",),
+    "AVX2_VNNI": ("avx2", "avx_vnni"),
+    "AVX2_VNNI_2": ("avx2", "avx_vnni"),
+    "AVX512_CORE": ("avx2",),
+    "AVX512_CORE_VNNI": ("avx2", "avx512_vnni"),
+}
 
 
 @dataclass(frozen=True)
@@ -100,10 +112,13 @@ def choose_device(name: str = "auto") -> Device:
     if place.type == "mps":
         return Device(place, torch.float32, "Apple GPU")
     features = torch.cpu.get_capabilities()
+    hardware = f"{features.get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads"
+    limit = (os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA", "")).upper()
+    features = {name: features.get(name) for name in HELD_TO.get(limit, features)}
     return Device(
         place,
         torch.bfloat16 if features.get("avx512_bf16") or features.get("amx_bf16") else torch.float32,
-        f"{features.get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads",
+        hardware,
         int8=bool(features.get("avx2")),
         vnni=bool(features.get("avx512_vnni") or features.get("avx_vnni")),
     )

@@ -1,6 +1,5 @@
 """DINOv2's small vision transformer (Oquab et al. 2023), which describes each patch of a photo."""
 
-import hashlib
 import math
 from pathlib import Path
 
@@ -10,9 +9,10 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from nst_engine.errors import SetupError
+from nst_engine.network.hub import FILE_NAME, has_hash
+from nst_engine.network.vgg import IMAGENET_MEAN, IMAGENET_STD
 
 REPOSITORY = "facebook/dinov2-small"
-FILE_NAME = "model.safetensors"
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 
 PATCH = 14
@@ -21,8 +21,6 @@ HEADS = 6
 BLOCKS = 12
 TAPPED = (2, 5, 8, 11)  # Early blocks know colours and edges, and late ones know things.
 CHANNELS = len(TAPPED) * WIDTH + HEADS + 1
-MEAN = (0.485, 0.456, 0.406)
-DEVIATION = (0.229, 0.224, 0.225)
 
 
 class Dino:
@@ -30,8 +28,7 @@ class Dino:
 
     def __init__(self, weights: Path, place: torch.device) -> None:
         try:
-            with weights.open("rb") as file:
-                whole = hashlib.file_digest(file, "sha256").hexdigest() == SHA256
+            whole = has_hash(SHA256, weights)
         except OSError as error:
             raise SetupError(f"{weights} cannot be read ({error.strerror}).") from error
         if not whole:
@@ -75,7 +72,8 @@ class Dino:
         return torch.cat([*tapped, attention, likeness[:, None]], 1).T.reshape(1, CHANNELS, rows, columns)
 
     def _embed(self, photo: Tensor, rows: int, columns: int) -> Tensor:
-        normal = (photo - photo.new_tensor(MEAN)[:, None, None]) / photo.new_tensor(DEVIATION)[:, None, None]
+        mean, deviation = (photo.new_tensor(each)[:, None, None] for each in (IMAGENET_MEAN, IMAGENET_STD))
+        normal = (photo - mean) / deviation
         patches = F.conv2d(normal, *self._pair("embeddings.patch_embeddings.projection"), stride=PATCH)
         tokens = torch.cat([self._tensors["embeddings.cls_token"], patches.flatten(2).mT], 1)
         side = math.isqrt(self._positions.shape[1] - 1)

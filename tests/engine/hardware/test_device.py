@@ -6,6 +6,8 @@ from nst_engine.hardware.device import choose_device
 
 
 def pretend(monkeypatch, cuda=None, mps=False, cpu=()):
+    for name in ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(cuda))
     monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "sm_120", "compute_120"])
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
@@ -47,6 +49,25 @@ def test_int8_is_used_from_avx2_on_and_at_full_width_only_with_vnni(monkeypatch,
     pretend(monkeypatch, cpu=cpu.split())
 
     assert (choose_device().int8, choose_device().vnni) == (int8, vnni)
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        ("avx2", (torch.float32, True, False)),
+        ("AVX2_VNNI", (torch.float32, True, False)),
+        ("AVX512_CORE_VNNI", (torch.float32, True, True)),
+        ("AVX512_CORE_BF16", (torch.bfloat16, True, True)),
+        ("SSE41", (torch.float32, False, False)),
+    ],
+)
+def test_instructions_that_onednn_is_told_to_avoid_are_not_counted_on(monkeypatch, limit, expected):
+    pretend(monkeypatch, cpu=["avx2", "avx512_vnni", "avx512_bf16"])
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", limit)
+
+    device = choose_device()
+
+    assert (device.dtype, device.int8, device.vnni) == expected
 
 
 def test_a_missing_device_is_an_error_that_lists_the_real_ones(monkeypatch):

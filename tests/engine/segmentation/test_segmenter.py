@@ -9,7 +9,8 @@ from PIL import Image
 from benchmarks.regions import labels, overlap
 from nst_engine import SAMPLE_PHOTO
 from nst_engine.errors import SetupError
-from nst_engine.segmentation.dino import FILE_NAME, REPOSITORY
+from nst_engine.network.hub import FILE_NAME
+from nst_engine.segmentation.dino import REPOSITORY
 from nst_engine.segmentation.edges import at_full_size
 from nst_engine.segmentation.head import MAPS
 from nst_engine.segmentation.segmenter import Segmenter
