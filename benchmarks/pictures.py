@@ -1,4 +1,7 @@
-"""Paints the pictures in docs/ and /help: `python -m benchmarks.pictures`."""
+"""Paints the pictures in docs/ and the previews of the styles: `python -m benchmarks.pictures`.
+
+`--only-previews --assets FOLDER` paints only the previews, and writes them to that folder.
+"""
 
 import itertools
 from collections.abc import Mapping
@@ -12,11 +15,12 @@ from PIL import Image, ImageDraw, ImageFilter
 from benchmarks.engine import CASES
 from nst_engine import PRESETS, SAMPLE_PHOTO, dream, enlarge, inspect, load_image, stylize, texture
 from nst_engine.api import StyleChoice
-from nst_engine.images.sheets import sheet
-from nst_engine.spec.built_in import STYLES_SHEET, style_file
+from nst_engine.images.sheets import sheet, side_by_side
+from nst_engine.spec.built_in import ASSETS, STYLES_SHEET, style_file
 from nst_engine.spec.settings import Depth, View
 
 DOCS = Path(__file__).parent.parent / "docs"
+PREVIEWED = Path(__file__).parent / "dog-and-woman.jpg"
 DETAIL = (1600, 60, 1984, 316)  # at 2048 px
 
 
@@ -87,13 +91,27 @@ def people() -> None:
     save(pictures, 4, (384, 384), DOCS / "people.jpg")
 
 
-def main(only_methods: bool = False) -> None:
-    methods()
-    if only_methods:
+def previews(assets: Path) -> None:
+    """Paint one photo in each built-in style, and write each beside its painting, and all on one sheet."""
+    painted = {}
+    for preset in PRESETS:
+        painted[preset.title] = picture = stylize(PREVIEWED, preset.name, size=512)
+        path = assets / preset.preview.relative_to(ASSETS)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        side_by_side([load_image(preset.path)], picture).save(path, quality=72, method=6)
+    page = sheet(list(painted.items()), 6, (224, 224))
+    page.save(assets / STYLES_SHEET.name, quality=75, optimize=True)
+
+
+def main(only_methods: bool = False, only_previews: bool = False, assets: Path = ASSETS) -> None:
+    if not only_previews:
+        methods()
+    if not only_methods:
+        previews(assets)
+    if only_methods or only_previews:
         return
     people()
-    painted = {preset.name: stylize(SAMPLE_PHOTO, preset.name, size=512) for preset in PRESETS}
-    save(painted, 3, (384, 256), STYLES_SHEET)
+    painted = {name: stylize(SAMPLE_PHOTO, name, size=512) for name in ("starry-night", "great-wave")}
     story = {
         "Before": load_image(SAMPLE_PHOTO),
         "The style": load_image(style_file("great-wave")),

@@ -11,6 +11,7 @@ from nst_engine.network.canvas import Canvas
 from nst_engine.network.vgg import VGG
 from nst_engine.optimize.moments import Gaussian, describe
 from nst_engine.optimize.palette import Palette
+from nst_engine.spec.calibration import UNCALIBRATED, Calibration, calibrated_strength
 from nst_engine.spec.schedule import FINEST
 from nst_engine.spec.settings import Colors, Settings
 
@@ -21,8 +22,14 @@ SMALLEST_STYLE = 32  # its long side
 
 
 class Blend:
-    def __init__(self, paintings: Sequence[tuple[Image.Image, float]], brush: float, least: float) -> None:
-        """Blend these weighted paintings.
+    def __init__(
+        self,
+        paintings: Sequence[tuple[Image.Image, float]],
+        brush: float,
+        least: float,
+        calibrations: Sequence[Calibration] = (),
+    ) -> None:
+        """Blend these weighted paintings, each with its calibration if any are given.
 
         One with a long side under `least` counts as a detail of one that long.
         """
@@ -30,18 +37,23 @@ class Blend:
         self._weights = [weight for _, weight in paintings]
         self._brush = brush
         self._least = least
+        self._calibrations = calibrations or [UNCALIBRATED for _ in paintings]
         self._palettes: dict[int, Palette] = {}
         self._sizes: dict[int, list[Image.Image]] = {}  # only the latest
 
     @classmethod
     def for_photo(
-        cls, paintings: Sequence[tuple[Image.Image, float]], photo: Image.Image, settings: Settings
+        cls,
+        paintings: Sequence[tuple[Image.Image, float]],
+        photo: Image.Image,
+        settings: Settings,
+        calibrations: Sequence[Calibration] = (),
     ) -> Self:
         """Blend the paintings as this photo and its settings need them. `photo` may be a small copy."""
         paintings = [(_usable(painting, photo), weight) for painting, weight in paintings]
         if settings.colors is Colors.PHOTO:
             paintings = [(_in_greys_of(painting, photo), weight) for painting, weight in paintings]
-        return cls(paintings, settings.brush, FINEST / MAX_STRETCH)
+        return cls(paintings, settings.brush, FINEST / MAX_STRETCH, calibrations)
 
     def changed(self, change: Callable[[Image.Image], Image.Image], brush: float) -> Blend:
         """Return the same blend of altered paintings, with a brush that is so many times as broad."""
@@ -49,7 +61,12 @@ class Blend:
             list(zip(map(change, self._paintings), self._weights, strict=True)),
             self._brush * brush,
             self._least,
+            self._calibrations,
         )
+
+    def strength(self, asked: int) -> int:
+        """Return the strength that the one asked for stands for with these paintings."""
+        return calibrated_strength(asked, self._calibrations, self._weights)
 
     def moments(
         self, network: VGG, size: int, layers: Collection[str], tile_side: int
@@ -77,12 +94,13 @@ class Blend:
         Past that, a painting is not magnified any further: its blur would be copied.
         """
 
-        def side(own: int) -> int:
-            scale = self._brush * min(1, own / self._least)
+        def side(own: int, brush: float) -> int:
+            scale = self._brush * brush * min(1, own / self._least)
             return round(max(min(size * scale, max(FINEST * scale, own)), SMALLEST_STYLE))
 
         return [
-            resize(painting, fit(painting.size, side(max(painting.size)))) for painting in self._paintings
+            resize(painting, fit(painting.size, side(max(painting.size), calibration.brush)))
+            for painting, calibration in zip(self._paintings, self._calibrations, strict=True)
         ]
 
 

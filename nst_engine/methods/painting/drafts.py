@@ -1,7 +1,8 @@
 """A sheet of drafts to choose from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from PIL import Image
 
@@ -13,9 +14,9 @@ from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.methods.scene import read_scene
 from nst_engine.optimize.stages import Resources
 from nst_engine.optimize.steps import Rendering, Step, Steps, relay
-from nst_engine.spec.requests import DraftsRequest, StylizeRequest
+from nst_engine.spec.requests import Draft, DraftsRequest, StylizeRequest
 from nst_engine.spec.schedule import TIERS
-from nst_engine.spec.settings import Quality
+from nst_engine.spec.settings import Quality, Settings
 
 SIZE = TIERS[Quality.DRAFT].cpu_size
 NARROWEST_CELL = 256  # leaves room for a caption
@@ -26,20 +27,33 @@ def drafts(request: DraftsRequest[ImageSource], resources: Resources) -> Steps[R
     scene = read_scene(request.photo, request.mask, SIZE, request.settings, resources.segmenter)
     compositor, photo = scene.compositor, scene.compositor.photo
     study = PhotoStudy.of(resources.network, photo, scene.regions)
-    settings = request.settings.model_copy(update={"quality": Quality.DRAFT})
-    labels = [f"{number}  {style.label}" for number, style in enumerate(request.styles, start=1)]
+    cells = list(_requests(request, photo))
+    labels = [f"{number}  {cell.styles[0].label}" for number, cell in enumerate(cells, start=1)]
     done: list[Image.Image] = []
 
     def page(pictures: Sequence[Image.Image]) -> Image.Image:
-        cells = zip(labels, [*pictures, *(None for _ in labels)], strict=False)
-        return sheet(list(cells), 2, (max(photo.width, NARROWEST_CELL), photo.height))
+        captioned = zip(labels, [*pictures, *(None for _ in labels)], strict=False)
+        return sheet(list(captioned), 2, (max(photo.width, NARROWEST_CELL), photo.height))
 
     def on_the_sheet(step: Step) -> Step:
         fraction, draw = (len(done) + step.fraction) / len(labels), step.preview
         return Step(fraction, (lambda: page([*done, draw()])) if draw else None)
 
-    for style in request.styles:
-        one = StylizeRequest[ImageSource](photo, (replace(style, weight=1),), settings)
-        done.append((yield from relay(paint_studied(one, resources, compositor, study), on_the_sheet)))
+    for cell in cells:
+        own = replace(compositor, colors=cell.settings.colors)
+        done.append((yield from relay(paint_studied(cell, resources, own, study), on_the_sheet)))
     extras = {f"draft{number}": encode(each, "png") for number, each in enumerate(done, 1)}
     return Rendering(page(done), extras, scene.regions.has_subject)
+
+
+def _requests(
+    request: DraftsRequest[ImageSource], photo: Image.Image
+) -> Iterator[StylizeRequest[ImageSource]]:
+    """Yield the request for each draft."""
+    styles = iter(request.styles)
+    for draft in request.drafts or [Draft() for _ in request.styles]:
+        own = tuple(islice(styles, draft.pictures))
+        settings = Settings.model_validate(
+            {**dict(request.settings), **draft.settings, "quality": Quality.DRAFT}
+        )
+        yield StylizeRequest(photo, own if len(own) > 1 else (replace(own[0], weight=1),), settings)

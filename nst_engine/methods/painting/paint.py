@@ -31,6 +31,7 @@ from nst_engine.optimize.solver import LBFGS
 from nst_engine.optimize.stages import Resources, StageRunner
 from nst_engine.optimize.steps import Rendering, Steps
 from nst_engine.optimize.style import Blend
+from nst_engine.spec.built_in import calibration_of
 from nst_engine.spec.requests import EnlargeRequest, Style, StylizeRequest, weighted
 from nst_engine.spec.schedule import (
     COARSEST,
@@ -123,7 +124,9 @@ def styled_regions(
     """Read the request's styles, and give each its part of the picture."""
 
     def blend(styles: Sequence[Style[ImageSource]]) -> Blend:
-        return Blend.for_photo(load_styles(weighted(styles), size), photo, request.settings)
+        paintings = load_styles(weighted(styles), size)
+        calibrations = [calibration_of(style.image) for style in styles if style.weight]
+        return Blend.for_photo(paintings, photo, request.settings, calibrations)
 
     if not request.background:
         return [Region(blend(request.styles))]
@@ -152,6 +155,7 @@ class Painter:
         self._study = study
         self._regions = regions
         self._settings = settings
+        self._strength = regions[0].style.strength(settings.strength)
         palettes = [region.style.palette(COARSEST) for region in regions]
         self._colours = torch.stack([palette.spread() for palette in palettes]).mean(0)
         self._contrast = palettes[0].contrast()
@@ -179,9 +183,7 @@ class Painter:
 
         Only the paint is carried from one size to the next, so the photo's own detail comes in at each.
         """
-        under = Underpainting(
-            photo, self._regions, self._study.faces, self._likeness, self._settings.strength
-        )
+        under = Underpainting(photo, self._regions, self._study.faces, self._likeness, self._strength)
         if draft:
             drafted, original = (Canvas.of(each, plan[0].size, self._place) for each in (draft, photo))
             paint = drafted.pixels - under.ground(original.pixels)
@@ -219,7 +221,7 @@ class Painter:
             if (key := (place, stage.size, stage.top)) not in self._targets:
                 self._targets[key] = StyleTarget.prepare(network, region.style, stage, region.layers, side)
             targets.append((region.of(photo), self._targets[key]))
-        weights = balance(self._settings.strength, self._study.softness, stage)
+        weights = balance(self._strength, self._study.softness, stage)
         terms = painting_terms(network, photo, ground, targets, self._study, self._likeness, weights)
         objective = Objective(network, photo, terms, side)
         guess = Preconditioner(start, self._colours, BOOST if stage.size <= BOOST_UP_TO else 0.0, blur=BLUR)

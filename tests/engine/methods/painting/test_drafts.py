@@ -1,10 +1,6 @@
-from collections import Counter
-
-import pytest
-
-from nst_engine import PRESETS, DraftsRequest, Settings, Style, load_image
-from nst_engine.images.matching import rank_presets
+from nst_engine import PRESETS, DraftsRequest, Settings, Style
 from nst_engine.spec.built_in import style_file
+from nst_engine.spec.requests import Draft
 from tests.engine.calls import paint
 from tests.pictures import difference, opened, sample, saved
 
@@ -39,10 +35,13 @@ def test_a_picture_goes_on_from_its_drafts_pixels(engine):
     assert to_its_own < 0.7 * to_the_seeds
 
 
-@pytest.mark.parametrize("preset", PRESETS, ids=lambda preset: preset.name)
-def test_a_photo_is_offered_the_nearest_painting_first_and_then_others_for_variety(preset):
-    ranked = rank_presets(load_image(preset.path, 64))
+def test_a_draft_can_blend_several_styles_with_settings_of_its_own(engine):
+    photo, own = saved(sample().crop((0, 100, 512, 132))), {"colors": "photo", "strength": 80}
+    blended = [(PRESETS[0].path, 1), (PRESETS[1].path, 3)]
+    styles = tuple(Style(path.read_bytes(), weight) for path, weight in blended)
 
-    assert ranked[0] == preset
-    assert set(ranked) == set(PRESETS)
-    assert max(Counter(each.artist for each in ranked[:4]).values()) <= 2
+    result = engine.render(DraftsRequest(photo, styles, drafts=(Draft(2, own),)))
+
+    alone = paint(engine, photo, blended, Settings(quality="draft", **own))
+    assert list(result.extras) == ["draft1"]
+    assert difference(opened(result.extras["draft1"].data), alone) == 0
