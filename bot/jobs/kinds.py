@@ -9,6 +9,7 @@ from bot.storage.files import File
 from bot.storage.models import Job
 from nst_engine.spec.requests import (
     ClipRequest,
+    Draft,
     DraftsRequest,
     DreamRequest,
     EnlargeRequest,
@@ -58,6 +59,7 @@ ANNOTATIONS = (
     "labels",
     "background_weights",
     "seen",  # the styles of a sheet, and of those before it
+    "drafts",  # the fields of each `Draft` on a sheet
     "photo_aspect",  # the shape of a cropped job's photo
     "has_subject",  # whether the engine found one. It is missing if the engine did not look.
     "lendable",  # Other members can see the picture, and may paint with its style.
@@ -104,6 +106,8 @@ def unpack(kind: str, stored: Mapping[str, Any], inputs: Mapping[str, bytes]) ->
     background = tuple(Style(fields.pop(name), weight) for name, weight in _background_in(stored).items())
     if background and kind != Kind.DRAFTS:  # A sheet only holds it for the draft that is picked.
         fields["background"] = background
+    if "drafts" in stored:
+        fields["drafts"] = tuple(Draft(**each) for each in stored["drafts"])
     if kind == Kind.ENLARGE and "skin" not in stored:  # Release 0.1 painted it, and kept no skin.
         settings = settings.model_copy(update={"skin": Skin.STYLE})
     if kind == Kind.CLIP:  # Its photo is one of its frames, for drafts and for sharing.

@@ -142,16 +142,22 @@ class Catalog:
         own = own[: max(room - len(shared), room // 2)]
         return await self._loaded(([*own, *shared][:room] + paintings)[:MAX_SUGGESTIONS])
 
-    async def own(self, requester: Requester, most: int) -> list[AnyPreset]:
+    async def own(self, requester: Requester, most: int) -> list[Preset]:
         """List the member's own presets that can be used here, with the last chosen first."""
         own, _, _ = await self._groups(requester, "")
-        return await self._loaded(own[:most])
+        return [preset for preset in await self._loaded(own[:most]) if isinstance(preset, Preset)]
 
-    async def shared(self, requester: Requester, most: int) -> list[Preset]:
+    async def shared(self, requester: Requester, most: int = MOST_SEARCHED) -> list[Preset]:
         """List the presets that are shared here, with the most used first."""
         query = _shared(requester).where(_usable(requester)).options(selectinload(Preset.files))
         async with self._database.read() as session:
             return list(await session.scalars(query.limit(most)))
+
+    async def post_of(self, requester: Requester, preset: Preset) -> Post | None:
+        """Return the post by which a preset is shared here."""
+        query = select(Post).where(visible_to(requester), Post.preset_id == preset.id)
+        async with self._database.read() as session:
+            return (await session.scalars(query)).first()
 
     async def browse(self, requester: Requester, words: str) -> list[Post | built_in.BuiltInStyle]:
         """List the styles that fit some words: the posts of the server's presets, then the built-in ones."""

@@ -18,7 +18,8 @@ from bot.storage.labels import NO_LABELS
 from bot.storage.models import Credit, Job, Reply, is_borrowed, split_credits
 from bot.studio.catalog import Catalog, asset
 from bot.studio.changes import Change, changes_for
-from bot.studio.inputs import Clip, Photo, StyleSet, blend
+from bot.studio.drafts import next_sheet, picked_from
+from bot.studio.inputs import Clip, Photo, StyleSet
 from bot.studio.lending import is_lendable
 from bot.studio.requester import Erasures, Requester
 from bot.studio.servers import Servers
@@ -27,7 +28,6 @@ from nst_engine.spec.requests import ClipRequest, Style
 from nst_engine.spec.schedule import classic_size, doubled
 from nst_engine.spec.settings import (
     DEFAULTS,
-    DRAFTS,
     SIZE,
     AnySettings,
     Area,
@@ -118,8 +118,7 @@ class Submitter:
         """Finish one of a sheet's drafts from its pixels."""
         if not (draft := sheet.outputs.get(f"draft{number}")):
             raise Refusal("That draft is not on the sheet.")
-        photo, offered = Photo.of(sheet), StyleSet.of(sheet)
-        picked = replace(offered, styles=(offered.styles[number - 1],), credits=[offered.credits[number - 1]])
+        photo, picked = Photo.of(sheet), picked_from(sheet, number)
         if not sheet.settings.get("has_subject", True):  # The sheet has said so.
             picked = replace(picked, background=None)
         chosen = {"classic": None} if is_partial(sheet) else {}
@@ -274,14 +273,14 @@ class Submitter:
         Once too few are left, the styles come round again with a new seed.
         """
         ranked = await self._imaging.rank_presets(await self._files.get(photo.file))
-        ranked.sort(key=lambda preset: (preset.name in seen, preset.name in seen[-DRAFTS:]))
-        shown = ranked[:DRAFTS]
-        if shown[-1].name in seen:
-            seen, settings = [], settings.model_copy(update={"seed": _another_seed(settings.seed)})
-        style_set = blend([await self._catalog.style_set(preset) for preset in shown])
-        seen = [*seen, *(preset.name for preset in shown)]
-        style_set = replace(style_set, background=background)
-        return await self._submit(submission, Kind.DRAFTS, settings, photo, style_set, {"seen": seen})
+        requester, private, home_id = submission.requester, submission.private, photo.labels.home_id
+        sheet = await next_sheet(
+            self._catalog, requester, ranked, seen, settings, private=private, home_id=home_id
+        )
+        if sheet.repeats:
+            settings = settings.model_copy(update={"seed": _another_seed(settings.seed)})
+        style_set = replace(sheet.style_set, background=background)
+        return await self._submit(submission, Kind.DRAFTS, settings, photo, style_set, sheet.marks)
 
     async def _seen(self, job: Job) -> list[str]:
         """List the styles of a job and of all that it came from, newest last. A newer sheet stores that."""

@@ -188,14 +188,15 @@ async def test_the_draft_that_is_picked_is_what_the_engine_starts_from_with_clas
 
 async def test_four_more_repeats_no_style_until_all_are_seen_though_earlier_sheets_are_deleted(studio):
     sheets = [await sheet(studio)]
-    for _ in range(3):
+    for _ in range(len(PRESETS) // 4 + 1):
         await studio.submitter.more_drafts(submission(ALICE), sheets[-1])
         await delete(studio, sheets[-1])
         sheets.append(await paint_next(studio.queue))
 
     *round_one, again = [[credit["ref"] for credit in each.credits] for each in sheets]
-    assert sorted(name for names in round_one for name in names) == sorted(each.name for each in PRESETS)
-    assert again == round_one[0]
+    shown = [name for names in round_one for name in names]
+    assert sorted(shown[: len(PRESETS)]) == sorted(each.name for each in PRESETS)
+    assert len({*again, *round_one[-1]}) == 8
     assert sheets[-1].settings["seed"] != sheets[0].settings["seed"]
 
 
