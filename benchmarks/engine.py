@@ -27,7 +27,7 @@ BLOCKS = (0, 2, 7, 12, 19, 26)  # Slices of torchvision's VGG-16 that end at rel
 
 
 def plain_step(place: torch.device) -> float:
-    """The fastest of several float32 autograd steps of a Gram loss through VGG-16 at 512×384."""
+    """Time the fastest of several float32 autograd steps of a Gram loss through VGG-16 at 512×384."""
     network = vgg.make_layers(vgg.cfgs["D"]).to(place).requires_grad_(False)
     pixels = torch.rand(1, 3, 384, 512, device=place, requires_grad=True)
 
@@ -64,13 +64,19 @@ def first_preview(engine: Engine, case: Path, size: int) -> float:
 
 
 def facts_from(module: str, *arguments: object) -> dict[str, Any]:
-    """The JSON in the last line that a module prints."""
+    """Return the JSON in the last line that a module prints."""
     done = subprocess.run(
         [sys.executable, "-m", module, *map(str, arguments)], capture_output=True, text=True
     )
     if done.returncode:
         sys.exit(done.stderr)
     return dict(json.loads(done.stdout.splitlines()[-1]))
+
+
+def painted(case: Path, quality: Quality, size: int, device: str, output: Path) -> dict[str, Any]:
+    """Paint a case by the command line, without keeping skin, and return what that reports."""
+    options = ["--quality", quality, "--size", size, "--skin", "style", "--device", device, "--json"]
+    return facts_from("bot", "paint", case / "content.png", case / "style.png", *options, "-o", output)
 
 
 def main(
@@ -104,19 +110,8 @@ def main(
     with tempfile.TemporaryDirectory() as scratch:
         folder = save_to or Path(scratch)
         for tier, case in itertools.product(quality or Quality, CASES):
-            command = [
-                "paint",
-                case / "content.png",
-                case / "style.png",
-                "--quality",
-                tier,
-                "--size",
-                size,
-            ]
-            command += ["--skin", "style"]  # as the peers keep no skin
-            command += ["--device", device, "--json", "-o", folder / f"{tier}-{case.name}.png"]
-            times = 1 if tier is Quality.BEST else repeats
-            row(f"`{tier}`", case, [facts_from("bot", *command) for _ in range(times)])
+            times, picture = 1 if tier is Quality.BEST else repeats, folder / f"{tier}-{case.name}.png"
+            row(f"`{tier}`", case, [painted(case, tier, size, device, picture) for _ in range(times)])
         case = CASES[0]
         for larger in (2 * size, 4 * size, 8 * size) if enlarge else ():
             command = ["enlarge", folder / f"standard-{case.name}.png", case / "style.png", "--size", larger]
