@@ -39,13 +39,15 @@ from nst_engine.spec.settings import (
 )
 
 if TYPE_CHECKING:
-    from nst_engine.api import dream, enlarge, inspect, stylize, texture
+    from nst_engine.api import animate, dream, enlarge, inspect, stylize, texture
     from nst_engine.engine import Engine
     from nst_engine.images.reading import load_image
+    from nst_engine.methods.clip.outputs import Animation
 
 __all__ = [
     "PRESETS",
     "SAMPLE_PHOTO",
+    "Animation",
     "Area",
     "Cancelled",
     "Classic",
@@ -74,6 +76,7 @@ __all__ = [
     "StylizeRequest",
     "TextureRequest",
     "TextureSettings",
+    "animate",
     "dream",
     "enlarge",
     "inspect",
@@ -87,8 +90,8 @@ __all__ = [
 # costs a fifth of a render on a virtual machine.
 os.environ.setdefault("GOMP_SPINCOUNT", "30000")
 
-_ON_FIRST_USE = {"Engine": "engine", "load_image": "images.reading"}
-_ON_FIRST_USE |= dict.fromkeys(("stylize", "enlarge", "texture", "dream", "inspect"), "api")
+_ON_FIRST_USE = {"Animation": "methods.clip.outputs", "Engine": "engine", "load_image": "images.reading"}
+_ON_FIRST_USE |= dict.fromkeys(("stylize", "animate", "enlarge", "texture", "dream", "inspect"), "api")
 
 
 def __getattr__(name: str) -> object:

@@ -8,14 +8,17 @@ from typing import Any
 
 from PIL import Image
 
+from nst_engine.clips.stills import as_still
 from nst_engine.engine import Engine, OnProgress
 from nst_engine.images.inputs import check_request_mask
 from nst_engine.images.reading import ImageSource
 from nst_engine.images.writing import write_atomically
+from nst_engine.methods.clip.outputs import Animation
 from nst_engine.optimize.steps import Rendering, complete
 from nst_engine.spec.built_in import DEFAULT_PRESET, style_file, weighted_style
 from nst_engine.spec.layers import Network
 from nst_engine.spec.requests import (
+    ClipRequest,
     DreamRequest,
     EnlargeRequest,
     InspectRequest,
@@ -24,7 +27,13 @@ from nst_engine.spec.requests import (
     StylizeRequest,
     TextureRequest,
 )
-from nst_engine.spec.settings import DreamSettings, InspectSettings, TextureSettings, painting_settings
+from nst_engine.spec.settings import (
+    ClipSettings,
+    DreamSettings,
+    InspectSettings,
+    TextureSettings,
+    painting_settings,
+)
 
 StyleChoice = ImageSource | Sequence[ImageSource | tuple[ImageSource, float]]
 
@@ -45,6 +54,7 @@ def stylize(
     Each picture is a path, a file's bytes or a Pillow image. `style` may also be the name of a built-in
     painting, or a list of up to five to blend, each alone, as `(style, weight)` or as `"style:weight"`.
     `background` is a second style, given in the same ways, for everything but the photo's subject.
+    Of an animation or a video, one telling frame is painted.
     `timelapse` is a .webp or .gif file in which to show the picture forming.
 
     Every function here takes the options `device`, `network`, `weights`, `segmenter_weights` and
@@ -57,11 +67,32 @@ def stylize(
     film = Path(timelapse) if timelapse else None
     settings = painting_settings(film, **call.settings)
     rendering = call.run(
-        StylizeRequest(photo, _styles(style), settings, mask=mask, background=_styles(background))
+        StylizeRequest(as_still(photo), _styles(style), settings, mask=mask, background=_styles(background))
     )
     if film:
         write_atomically(film, rendering.extras["timelapse"].data)
     return rendering.picture
+
+
+def animate(
+    clip: ImageSource,
+    style: StyleChoice = DEFAULT_PRESET.name,
+    *,
+    mask: ImageSource | None = None,
+    background: StyleChoice = (),
+    **options: Any,
+) -> Animation:
+    """Repaint every frame of an animation or a video, given as a path or a file's bytes.
+
+    The rest is as for `stylize`, with the fields of `ClipSettings`. The result has the `frames`, their
+    `durations` in milliseconds, and `save(path)`.
+    """
+    call = _Call(**options)
+    request = ClipRequest(
+        clip, _styles(style), ClipSettings(**call.settings), mask=mask, background=_styles(background)
+    )
+    check_request_mask(request)
+    return complete(call.engine().animate(request), call.on_progress)
 
 
 def enlarge(
@@ -82,7 +113,12 @@ def enlarge(
     settings = painting_settings(**call.settings)
     return call.run(
         EnlargeRequest(
-            picture, _styles(style), settings, mask=mask, background=_styles(background), photo=photo
+            picture,
+            _styles(style),
+            settings,
+            mask=mask,
+            background=_styles(background),
+            photo=None if photo is None else as_still(photo),
         )
     ).picture
 
@@ -96,13 +132,13 @@ def texture(style: StyleChoice, **options: Any) -> Image.Image:
 def dream(photo: ImageSource, **options: Any) -> Image.Image:
     """Make a DeepDream of `photo`. The settings are the fields of `DreamSettings`."""
     call = _Call(**options)
-    return call.run(DreamRequest(photo, DreamSettings(**call.settings))).picture
+    return call.run(DreamRequest(as_still(photo), DreamSettings(**call.settings))).picture
 
 
 def inspect(photo: ImageSource, **options: Any) -> Image.Image:
     """Make a labelled sheet of what the network sees. The settings are those of `InspectSettings`."""
     call = _Call(**options)
-    return call.run(InspectRequest(photo, InspectSettings(**call.settings))).picture
+    return call.run(InspectRequest(as_still(photo), InspectSettings(**call.settings))).picture
 
 
 class _Call:

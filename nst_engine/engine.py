@@ -1,8 +1,9 @@
-"""A loaded network on one device, which turns requests into pictures."""
+"""A loaded network on one device, which turns requests into pictures and clips."""
 
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from nst_engine.images.resizing import fit, resize
 from nst_engine.images.sheets import THUMBNAIL_SIZE
 from nst_engine.images.writing import encode
 from nst_engine.methods.classic import classic
+from nst_engine.methods.clip.outputs import Animation, animation, clip_file
+from nst_engine.methods.clip.paint import FrameStep
 from nst_engine.methods.dream import dream
 from nst_engine.methods.inspect.views import inspect
 from nst_engine.methods.painting.drafts import drafts
@@ -24,7 +27,7 @@ from nst_engine.methods.texture import texture
 from nst_engine.network.calibration import calibrated
 from nst_engine.network.weights import load_convolutions
 from nst_engine.optimize.stages import Resources
-from nst_engine.optimize.steps import Rendering, Steps, complete, relay
+from nst_engine.optimize.steps import Rendering, Step, Steps, complete, relay
 from nst_engine.runtime.backend import Backend
 from nst_engine.runtime.previews import PreviewRecorder
 from nst_engine.segmentation.segmenter import Segmenter
@@ -32,6 +35,7 @@ from nst_engine.segmentation.weights import default_segmenter_weights
 from nst_engine.spec.built_in import trial_request
 from nst_engine.spec.layers import Network
 from nst_engine.spec.requests import (
+    ClipRequest,
     DraftsRequest,
     DreamRequest,
     EnlargeRequest,
@@ -57,7 +61,7 @@ METHODS: dict[type, Callable[[Any, Resources], Steps[Rendering]]] = {
 
 
 class Engine:
-    """Loads the weights and warms the device up. Raises `SetupError` if either cannot be had."""
+    """The networks on one device, loaded and warm. Raises `SetupError` if those or it cannot be had."""
 
     def __init__(
         self,
@@ -102,34 +106,55 @@ class Engine:
         Another render may run while this one is paused, and the result's seconds leave the pauses out.
         With `previews` there is a thumbnail too. A `frugal` render uses small tiles from the start.
         """
-        stopwatch = _Stopwatch()
-        rendering = yield from relay(
-            self.draw(request, previews, frugal), lambda each: each, stopwatch.running
-        )
-        with stopwatch.running():
-            picture, extras = rendering.picture, dict(rendering.extras)
-            if previews:
-                small = resize(picture, fit(picture.size, THUMBNAIL_SIZE))
+        stopwatch, length = _Stopwatch(), None
+        if isinstance(request, ClipRequest):
+            clip = yield from stopwatch.timed(
+                self._run(partial(clip_file, request), PreviewRecorder(previews, False), frugal)
+            )
+            rendering, file, size, length = clip.poster, clip.file, clip.size, clip.length
+        else:
+            rendering = yield from stopwatch.timed(self.draw(request, previews, frugal))
+            with stopwatch.running():
+                file, size = encode(rendering.picture, request.format), rendering.picture.size
+        extras = dict(rendering.extras)
+        if previews:
+            with stopwatch.running():
+                small = resize(rendering.picture, fit(rendering.picture.size, THUMBNAIL_SIZE))
                 extras["thumbnail"] = encode(small, "webp", quality=80)
-            file = encode(picture, request.format)
-        return Result(file, *picture.size, stopwatch.seconds, extras)
+        return Result(file, *size, stopwatch.seconds, extras, length, rendering.has_subject)
 
     def draw(
         self, request: RequestOf[Any], previews: bool = False, frugal: bool = False
     ) -> Generator[Progress, None, Rendering]:
-        """Run the part of `steps` that makes the picture, which it returns as a Pillow image."""
+        """Run the part of `steps` that makes a picture, which it returns as a Pillow image."""
         method, timelapse = METHODS[type(request)], None
         if isinstance(request, StylizeRequest):
             method, timelapse = classic if request.settings.classic else method, request.settings.timelapse
         recorder = PreviewRecorder(previews, bool(timelapse))
-        steps = self._backend.run(partial(method, request), self._segmenter, frugal)
-        rendering = yield from relay(steps, recorder.progress, self._computing)
-        yield Progress(1.0)
+        rendering = yield from self._run(partial(method, request), recorder, frugal)
         if timelapse:
-            return Rendering(
-                rendering.picture, {"timelapse": recorder.timelapse(rendering.picture, timelapse)}
-            )
+            return replace(rendering, extras={"timelapse": recorder.timelapse(rendering.picture, timelapse)})
         return rendering
+
+    def animate(self, request: ClipRequest[Any]) -> Generator[Progress, None, Animation]:
+        """Paint a clip as `steps` does, but return its frames as Pillow images."""
+        return self._run(partial(animation, request), PreviewRecorder(False, False), frugal=False)
+
+    def _run[T](
+        self, method: Callable[[Resources], Steps[T]], recorder: PreviewRecorder, frugal: bool
+    ) -> Generator[Progress, None, T]:
+        frames = 0
+
+        def progress(step: Step) -> Progress:
+            nonlocal frames
+            if not isinstance(step, FrameStep):
+                return recorder.progress(step)
+            frames = step.frames
+            return replace(recorder.progress(step), frame=step.frame, frames=frames)
+
+        made = yield from relay(self._backend.run(method, self._segmenter, frugal), progress, self._computing)
+        yield Progress(1.0, frame=frames, frames=frames)
+        return made
 
     @contextmanager
     def _computing(self) -> Iterator[None]:
@@ -138,6 +163,8 @@ class Engine:
 
 
 class _Stopwatch:
+    """Adds up the time that a render works."""
+
     seconds = 0.0
 
     @contextmanager
@@ -145,3 +172,7 @@ class _Stopwatch:
         started = time.perf_counter()
         yield
         self.seconds += time.perf_counter() - started
+
+    def timed[T](self, steps: Generator[Progress, None, T]) -> Generator[Progress, None, T]:
+        """Run a generator, counting its time but not that of its pauses."""
+        return relay(steps, lambda each: each, self.running)

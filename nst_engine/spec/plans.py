@@ -4,7 +4,17 @@ from dataclasses import replace
 
 from nst_engine.errors import RequestError
 from nst_engine.spec.layers import Network
-from nst_engine.spec.schedule import FINEST, SLACK, TIERS, Stage, doubled, enlarging_plan, painted_size
+from nst_engine.spec.schedule import (
+    COARSEST,
+    FINEST,
+    SLACK,
+    TIERS,
+    Stage,
+    doubled,
+    enlarging_plan,
+    painted_size,
+    whole_plan,
+)
 from nst_engine.spec.settings import (
     AnySettings,
     Classic,
@@ -19,6 +29,10 @@ from nst_engine.spec.settings import (
 BLOCKS = Network.VGG19.block_outputs  # As a stage's `top`, each stands for the whole of its block.
 
 CLIP_SIZE = 384  # the default long side on a CPU
+RENEWAL_STEPS = {Quality.DRAFT: 10, Quality.STANDARD: 18, Quality.BEST: 60}  # of a key frame, at `COARSEST`
+RENEWAL_FALL = 1.4  # They fall by this power of a stage's size.
+WIDE_SHAPE = 9 / 16  # A squarer frame takes fewer, to be done as soon.
+FEWEST_STEPS = 3  # L-BFGS spends its first on learning how far to go.
 
 CLASSIC_STEPS = {Quality.DRAFT: 60, Quality.STANDARD: 200, Quality.BEST: 1000}
 
@@ -65,6 +79,23 @@ def classic_plan(classic: Classic, quality: Quality, size: int) -> list[Stage]:
 def clip_size(on_gpu: bool) -> int:
     """Return the default long side of a clip."""
     return FINEST if on_gpu else CLIP_SIZE
+
+
+def renewal_plan(quality: Quality, size: int, aspect: float) -> list[Stage]:
+    """Plan a clip's key frame that has much new ground to cover. It is a photo's plan with fewer steps."""
+
+    def steps(stage: Stage) -> int:
+        usual = RENEWAL_STEPS[quality] * (COARSEST / stage.size) ** RENEWAL_FALL
+        return min(stage.steps, max(FEWEST_STEPS, round(usual * min(1, WIDE_SHAPE / aspect))))
+
+    return [replace(stage, steps=steps(stage)) for stage in whole_plan(quality, size, aspect)]
+
+
+def touch_up_plan(quality: Quality, size: int, aspect: float) -> list[Stage]:
+    """Plan a key frame that keeps most of its paint: every other stage of a renewal, ending on its last."""
+    plan = renewal_plan(quality, size, aspect)
+    painting = [stage for stage in plan if not stage.enlarges]
+    return painting[::-2][::-1] + plan[len(painting) :]
 
 
 def texture_plan(settings: TextureSettings) -> list[Stage]:

@@ -114,6 +114,7 @@ class DreamRequest[Source = bytes]:
     settings: DreamSettings = field(default_factory=DreamSettings)
     format: str = "png"
     picture: Source | None = field(default=None, repr=False)  # a finished one, to enlarge to `settings.size`
+    draft: Source | None = field(default=None, repr=False)  # a finished dream to zoom into, for `photo`
 
 
 @dataclass(frozen=True)

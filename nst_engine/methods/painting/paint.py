@@ -32,7 +32,7 @@ from nst_engine.optimize.stages import Resources, StageRunner
 from nst_engine.optimize.steps import Rendering, Steps
 from nst_engine.optimize.style import Blend
 from nst_engine.spec.built_in import calibration_of
-from nst_engine.spec.requests import EnlargeRequest, Style, StylizeRequest, weighted
+from nst_engine.spec.requests import ClipRequest, EnlargeRequest, Style, StylizeRequest, weighted
 from nst_engine.spec.schedule import (
     COARSEST,
     FINEST,
@@ -116,7 +116,7 @@ def enlarge(request: EnlargeRequest[ImageSource], resources: Resources) -> Steps
 
 
 def styled_regions(
-    request: StylizeRequest[ImageSource] | EnlargeRequest[ImageSource],
+    request: StylizeRequest[ImageSource] | EnlargeRequest[ImageSource] | ClipRequest[ImageSource],
     photo: Image.Image,
     size: int,
     study: PhotoStudy,

@@ -1,0 +1,1 @@
+"""Painting a clip without flicker."""
