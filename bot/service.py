@@ -75,7 +75,12 @@ async def _serve(config: Config, token: str, client_type: type[Client], stop: as
         async def run() -> None:
             await log_in(client, token)
             log.info("Data is kept in %s.", config.data_dir)
-            await first_of(stay_connected(client), studio.dispatcher.run(), client.placeholders.keep_clear())
+            await first_of(
+                stay_connected(client),
+                studio.dispatcher.run(),
+                client.placeholders.keep_clear(),
+                client.announcer.run(),
+            )
 
         await first_of(run(), studio.history.keep_tidy(), _stop_when_told(client, stop))
 

@@ -1,5 +1,6 @@
 """The database's tables. A change here needs a migration. Times are seconds since the Unix epoch."""
 
+import time
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, TypedDict
@@ -291,6 +292,11 @@ class Challenge(Labelled, Base):
     winners_id: Mapped[int | None] = mapped_column(BigInteger)  # the latest message that was sent for them
     winners_due: Mapped[bool] = mapped_column(default=False)  # a new message is to be sent for them
     upload_until: Mapped[float] = mapped_column(default=0)  # until when an upload of their picture may land
+
+    @property
+    def is_over(self) -> bool:
+        """Whether it takes no more entries, even if it has yet to be `closed`."""
+        return self.closed or self.ends_at <= time.time()
 
 
 class Takedown(Base):

@@ -1,5 +1,6 @@
 """The parts of a running studio, put together."""
 
+import asyncio
 from pathlib import Path
 
 from bot.engines import Fleet
@@ -12,6 +13,7 @@ from bot.jobs.replies import Replies
 from bot.storage.database import Database
 from bot.storage.files import FileStore
 from bot.studio.catalog import Catalog
+from bot.studio.challenges import Challenges
 from bot.studio.deleting import Deleter
 from bot.studio.export import Exporter
 from bot.studio.gallery import Gallery
@@ -43,10 +45,12 @@ class Studio:
         self.forecast = Forecast(self.queue, self.dispatcher)
         self.servers = Servers(database)
         self.erasures = erasures = Erasures()
-        self.deleter = Deleter(database, self.queue, erasures)
+        challenge_changed = asyncio.Event()
+        self.deleter = Deleter(database, self.queue, erasures, challenge_changed)
         self.catalog = Catalog(database, erasures)
         self.presets = Presets(database, files, self.queue, limits, imaging, self.deleter, erasures)
         self.gallery = Gallery(database, files, self.deleter, erasures)
+        self.challenges = Challenges(database, self.catalog, self.servers, self.deleter, challenge_changed)
         self.submitter = Submitter(self.queue, files, self.catalog, self.servers, imaging, erasures)
         self.history = History(database, files, self.queue, self.replies, self.presets, self.deleter, limits)
         self.exporter = Exporter(database, files, self.presets, self.gallery, self.servers, imaging)

@@ -1,10 +1,11 @@
-"""Deleting pictures, presets, posts and members' data, so that they stay deleted.
+"""Deletes pictures, presets, posts and members' data, so that they stay deleted.
 
 A deletion is one transaction. It takes the rows, and stores a `Takedown` for each message that has to go
 with them, so a kill at any point leaves either everything or nothing. Work that is under way cannot bring
 anything back, because each transaction that stores something calls `check_sources` and `Erasures.check`.
 """
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -16,7 +17,18 @@ from sqlalchemy.orm import selectinload
 from bot.jobs.kinds import Kind
 from bot.jobs.queue import Queue, Removed
 from bot.storage.database import Database
-from bot.storage.models import Choice, Job, Like, Post, Preset, Reply, Report, Takedown
+from bot.storage.models import (
+    Challenge,
+    Choice,
+    Job,
+    Like,
+    Post,
+    PostThumbnail,
+    Preset,
+    Reply,
+    Report,
+    Takedown,
+)
 from bot.studio.catalog import credit
 from bot.studio.requester import Erasures
 
@@ -30,6 +42,7 @@ class Deletion:
         self.session = session
         self.removed = Removed()
         self.takedowns: list[Takedown] = []
+        self.changed_a_challenge = False
         self._queue = queue
 
     def take_down(self, takedown: Takedown) -> None:
@@ -50,10 +63,49 @@ class Deletion:
                 self.take_down(takedown_of(reply, private))
 
     async def posts(self, *conditions: ColumnElement[bool]) -> None:
-        for post in (await self.session.scalars(delete(Post).where(*conditions).returning(Post))).all():
-            self.removed.digests.add(post.digest)
+        """Delete posts with their messages, and take them out of any challenge."""
+        await self.places(*conditions)
+        for post in await self.rows_of_posts(*conditions):
             if post.message_id or (post.sending and not post.token):
                 self.take_down(takedown_of(post))
+            if post.is_preset:
+                await self._free_challenges_of(post)
+
+    async def rows_of_posts(self, *conditions: ColumnElement[bool]) -> Sequence[Post]:
+        """Delete posts, and leave their messages to the caller."""
+        thumbnails = await self.session.scalars(select(PostThumbnail.digest).join(Post).where(*conditions))
+        posts = (await self.session.scalars(delete(Post).where(*conditions).returning(Post))).all()
+        self.removed.digests.update(thumbnails, (post.digest for post in posts))
+        return posts
+
+    async def places(self, *conditions: ColumnElement[bool]) -> None:
+        """Take these posts out of the winners' pictures that they are in."""
+        unplaced = update(Post).where(Post.place.is_not(None), *conditions).values(place=None)
+        for challenge_id in set(await self.session.scalars(unplaced.returning(Post.challenge_id))):
+            challenge = await self.session.get_one(Challenge, challenge_id)
+            if not challenge.winners_id or challenge.winners_due:
+                continue  # They have yet to be drawn.
+            place = {"guild_id": challenge.guild_id, "channel_id": challenge.channel_id}
+            takedown = Takedown(message_id=challenge.winners_id, **place)
+            if challenge.upload_until > time.time():
+                # An upload that still shows them could land after any edit, so the message is replaced.
+                challenge.winners_due = True
+                self._note_change(challenge)
+            else:
+                takedown.challenge_id = challenge.id
+            self.take_down(takedown)
+
+    async def _free_challenges_of(self, shared: Post) -> None:
+        """Let the challenges that asked for a shared preset go on in any style."""
+        asking = Challenge.guild_id == shared.guild_id, Challenge.style == shared.credits[0]["ref"]
+        for challenge in await self.session.scalars(select(Challenge).where(*asking)):
+            challenge.style = None
+            if not challenge.closed:
+                self._note_change(challenge)
+
+    def _note_change(self, challenge: Challenge) -> None:
+        challenge.unshown += 1
+        self.changed_a_challenge = True
 
     async def presets(self, *conditions: ColumnElement[bool]) -> None:
         """Delete presets with their posts, their swatches, and every record of choosing them."""
@@ -83,16 +135,21 @@ def takedown_of(shown: Reply | Post, private: bool = False) -> Takedown:
 class Deleter:
     """The deleting actions. Each returns the takedowns that it stored, for the chat layer to carry out."""
 
-    def __init__(self, database: Database, queue: Queue, erasures: Erasures) -> None:
+    def __init__(
+        self, database: Database, queue: Queue, erasures: Erasures, challenge_changed: asyncio.Event
+    ) -> None:
         self._database = database
         self._queue = queue
         self._erasures = erasures
+        self._challenge_changed = challenge_changed
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Deletion]:
         async with self._database.write() as session:
             deletion = Deletion(session, self._queue)
             yield deletion
+        if deletion.changed_a_challenge:
+            self._challenge_changed.set()
         await self._queue.after_deleting(deletion.removed)
 
     async def picture(self, user_id: int, job_id: int | None, pressed: Takedown) -> Sequence[Takedown]:
@@ -134,7 +191,7 @@ class Deleter:
         await self.posts(Post.sending == true())
 
     async def takedowns(self) -> Sequence[Takedown]:
-        """Return those that have yet to be carried out."""
+        """Return the takedowns that have yet to be carried out."""
         async with self._database.read() as session:
             return (await session.scalars(select(Takedown))).all()
 

@@ -2,27 +2,23 @@
 
 import time
 from collections.abc import Sequence
-from enum import StrEnum
 
-from sqlalchemy import ColumnElement, delete, false, select, true, update
+from sqlalchemy import ColumnElement, select, true, update
 
 from bot.errors import Refusal
 from bot.storage.database import Database
 from bot.storage.files import FileStore, check_sources
-from bot.storage.models import HoldsFile, Like, Post, Preset, Report, Takedown
+from bot.storage.models import Challenge, HoldsFile, Like, Post, PostThumbnail, Preset, Report, Takedown
 from bot.studio.catalog import id_in, visible_to
+from bot.studio.challenges import check_open
 from bot.studio.deleting import Deleter, takedown_of
 from bot.studio.requester import Erasures, Requester
+from bot.studio.servers import check_moderator
+from bot.studio.shelves import GalleryView, Shelf
 from nst_engine.spec.requests import Encoded
 
 GONE = "That has been taken down, or belongs somewhere else."
-
-
-class GalleryView(StrEnum):
-    TOP = "top"
-    NEW = "new"
-    PRESETS = "presets"
-    REPORTED = "reported"
+DELETED_MEANWHILE = "It was deleted or taken down while it was being posted."
 
 
 class Gallery:
@@ -48,10 +44,10 @@ class Gallery:
             return (await session.scalars(select(Post).where(*conditions))).all()
 
     async def twin_of(self, post: Post) -> Post | None:
-        """Find an earlier post of the same thing in the same place."""
+        """Find an earlier post of the same thing in the same place. An entry is no twin of a share."""
         same = Post.preset_id == post.preset_id if post.is_preset else Post.job_id == post.job_id
         place = Post.guild_id == post.guild_id if post.guild_id else Post.channel_id == post.channel_id
-        return next(iter(await self.where(same, place)), None)
+        return next(iter(await self.where(same, place, Post.challenge_id == post.challenge_id)), None)
 
     async def shared_presets(self, owner_id: int) -> set[int | None]:
         return {
@@ -59,29 +55,52 @@ class Gallery:
             for post in await self.where(Post.owner_id == owner_id, Post.preset_id.is_not(None))
         }
 
-    async def page(self, requester: Requester, view: GalleryView, place: int) -> tuple[Post | None, bool]:
-        """Return the post at this place, and whether another follows."""
-        query = select(Post).where(
-            visible_to(requester), Post.is_preset == (true() if view is GalleryView.PRESETS else false())
-        )
-        if view is GalleryView.REPORTED:
-            _check_moderator(requester)
-            reported = Post.id.in_(select(Report.post_id).where(~Report.dismissed))
-            query = select(Post).where(Post.guild_id == requester.guild_id, reported)
-        order = [Post.score.desc()] if view in (GalleryView.TOP, GalleryView.PRESETS) else []
+    async def page(self, requester: Requester, shelf: Shelf, start: int, count: int) -> Sequence[Post]:
+        """Return `count` of a shelf's posts, from the one at `start`."""
+        if shelf.view is GalleryView.REPORTED:
+            check_moderator(requester)
         async with self._database.read() as session:
-            found = (
-                await session.scalars(query.order_by(*order, Post.id.desc()).offset(place).limit(2))
-            ).all()
-        return found[0] if found else None, len(found) > 1
+            return (await session.scalars(shelf.select(requester).offset(start).limit(count))).all()
 
-    async def add(self, requester: Requester, post: Post, picture: Encoded, source: HoldsFile) -> None:
-        """Store a post as `sending`. `source` is a file of the job or the preset that it shows."""
+    async def thumbnail(self, post: Post) -> bytes | None:
+        """Return a post's thumbnail, or its picture if it has none, or None if the file is missing."""
+        async with self._database.read() as session:
+            row = await session.get(PostThumbnail, post.id)
+        return await self._files.find(row or post)
+
+    async def add(
+        self,
+        requester: Requester,
+        post: Post,
+        picture: Encoded,
+        source: HoldsFile,
+        thumbnail: HoldsFile | None = None,
+    ) -> None:
+        """Store a post as `sending`. `source` and `thumbnail` are files of its job or preset."""
         post.created_at, post.sending = time.time(), True
         async with self._files.holding([(post, picture)]), self._database.write() as session:
             self._erasures.check(requester)
             await check_sources(session, [source])
+            if post.challenge_id:
+                check_open(await session.get(Challenge, post.challenge_id))
             session.add(post)
+            if thumbnail:
+                await session.flush()
+                same_file = {name: getattr(thumbnail, name) for name in ("digest", "size", "extension")}
+                session.add(PostThumbnail(post_id=post.id, **same_file))
+
+    async def finish(self, post: Post) -> Sequence[Takedown]:
+        """Record that a post is sent. An entry replaces its owner's last one, which stands until now."""
+        async with self._deleter.transaction() as deletion:
+            if not (stored := await deletion.session.get(Post, post.id)):
+                raise Refusal(DELETED_MEANWHILE)
+            if post.challenge_id:
+                check_open(await deletion.session.get(Challenge, post.challenge_id))
+                own = Post.challenge_id == post.challenge_id, Post.owner_id == post.owner_id
+                await deletion.posts(*own, ~Post.sending)
+            stored.sending, stored.token = False, None
+        post.sending, post.token = False, None
+        return deletion.takedowns
 
     async def amend(self, post: Post, **values: object) -> bool:
         """Change a post, and return whether it still exists."""
@@ -104,6 +123,11 @@ class Gallery:
             self._erasures.check(requester)
             if not (post := await session.get(Post, post_id)) or post.is_preset:
                 raise Refusal(GONE)
+            if post.owner_id == requester.user_id:
+                raise Refusal("That is your own picture. Only other members' likes count.")
+            challenge = await session.get(Challenge, post.challenge_id) if post.challenge_id else None
+            if challenge and challenge.is_over and not challenge.closed:
+                raise Refusal("The challenge has just ended, and its likes are being counted.")
             if earlier := await session.get(Like, (post_id, requester.user_id)):
                 await session.delete(earlier)
             else:
@@ -124,13 +148,13 @@ class Gallery:
         return all(report.dismissed for report in reports)
 
     async def dismiss(self, requester: Requester, post: Post) -> None:
-        _check_moderator(requester)
+        check_moderator(requester)
         async with self._database.write() as session:
             await session.execute(update(Report).where(Report.post_id == post.id).values(dismissed=True))
 
     async def remove(self, requester: Requester, post: Post) -> Sequence[Takedown]:
         if post.owner_id != requester.user_id:
-            _check_moderator(requester)
+            check_moderator(requester)
         return await self.discard(post)
 
     async def discard(self, post: Post) -> Sequence[Takedown]:
@@ -142,7 +166,7 @@ class Gallery:
         If Discord `refused` it, there is no message but one whose id is known.
         """
         async with self._deleter.transaction() as deletion:
-            await deletion.session.execute(delete(Post).where(Post.id == post.id))
+            await deletion.rows_of_posts(Post.id == post.id)
             deletion.removed.digests.add(post.digest)
             if post.message_id or not (refused or post.token):
                 deletion.take_down(takedown_of(post))
@@ -154,8 +178,3 @@ class Gallery:
         if not await self.where(Post.preset_id == preset.id, place):
             raise Refusal(t"{preset.name:name} is not shared here.")
         return await self._deleter.posts(Post.preset_id == preset.id, place)
-
-
-def _check_moderator(requester: Requester) -> None:
-    if not requester.moderator:
-        raise Refusal("Only this server's moderators can do that.")

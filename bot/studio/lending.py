@@ -16,6 +16,7 @@ from bot.studio.requester import Requester
 from nst_engine.spec.settings import Settings
 
 NOBODY = 0  # the id of a member who has no presets
+LENT = {*Settings.model_fields, "weights"} - {"size"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ async def is_lendable(catalog: Catalog, requester: Requester, credits: Sequence[
     return bool(await _public_styles(catalog, requester, credits))
 
 
+def lent_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of a job's settings that it lends. An enlargement lends its look, but not its size."""
+    return {name: value for name, value in stored.items() if name in LENT}
+
+
 async def borrow(
     catalog: Catalog, requester: Requester, credits: Sequence[Credit], stored: Mapping[str, Any]
 ) -> Loan:
@@ -44,10 +50,9 @@ async def borrow(
     if not (styles := await _public_styles(catalog, requester, credits)):
         raise Refusal("That picture's style is no longer shared here. /styles shows those that are.")
     sets, (main, behind) = [await catalog.style_set(style) for style in styles], split_credits(credits)
-    weights = iter(stored["weights"])  # There is one for each picture, and a preset can have several.
+    settings = lent_settings(stored)
+    weights = iter(settings.pop("weights"))  # There is one for each picture, and a preset can have several.
     shares = [sum(islice(weights, credit.get("pictures", 1))) for credit in main]
-    settings = {name: value for name, value in stored.items() if name in Settings.model_fields}
-    settings.pop("size", None)  # An enlargement lends its look, at the usual cost.
     return Loan(blend(sets[: len(main)], shares), sets[-1] if behind else None, settings)
 
 

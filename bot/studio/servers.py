@@ -37,6 +37,11 @@ class Rules(BaseModel):
             raise Refusal(t"In this server, Impasto paints only for {self.roles:roles}.")
 
 
+def check_moderator(requester: Requester) -> None:
+    if not requester.moderator:
+        raise Refusal("Only this server's moderators can do that.")
+
+
 class Servers:
     """Every server's rules, held in memory because a request is checked before it is acknowledged."""
 

@@ -1,11 +1,13 @@
-"""Who may share what, and where it goes. These only plan a post; `Gallery` stores it."""
+"""Decides who may share what, and where it goes. These functions plan a post, and `Gallery` stores it."""
 
 from dataclasses import dataclass
 
 from bot.errors import Refusal
+from bot.jobs.kinds import PAINTINGS
 from bot.storage.labels import Labels
 from bot.storage.models import Job, Post, Preset
-from bot.studio.catalog import credit
+from bot.studio.catalog import Catalog, credit
+from bot.studio.lending import is_lendable, lent_settings
 from bot.studio.requester import Requester
 
 
@@ -17,11 +19,15 @@ class PostChannel:
     labels: Labels
 
 
-def picture_post(requester: Requester, job: Job, gallery: PostChannel | None) -> Post:
+async def picture_post(catalog: Catalog, requester: Requester, job: Job, gallery: PostChannel | None) -> Post:
     channel = _destination(requester, gallery, job.labels, made_in=job.reply.channel_id)
     if job.home_id not in (None, requester.guild_id):
         raise Refusal("That picture was made in another server, and can be shared only there.")
-    return _post(requester, channel, job.labels, is_preset=False, job_id=job.id, credits=job.credits)
+    post = _post(requester, channel, job.labels, is_preset=False, job_id=job.id, credits=job.credits)
+    post.style = job.credits[0].get("ref")
+    if job.kind in PAINTINGS and await is_lendable(catalog, requester, job.credits):
+        post.settings = lent_settings(job.settings)
+    return post
 
 
 def preset_post(requester: Requester, preset: Preset, gallery: PostChannel | None, copyable: bool) -> Post:

@@ -70,20 +70,46 @@ async def test_likes_count_once_each_and_rank_a_gallery_that_no_other_server_see
     for user, label in ((bob, "Like"), (carol, "Like · 1"), (bob, "Like · 2")):
         await turn(user, older, label)
 
-    assert older.buttons == ["Like · 1", "Report"]
-    page = await answer(bob, "gallery")
-    assert (page.private, f"<@{alice.id}>" in page.text, "Previous" in page.buttons) == (True, True, False)
+    assert "your own picture" in await refusal(await alice.click(older, "Like · 1"))
+    assert older.buttons == ["Like · 1", "Paint mine like this", "Report"]
+    page = await answer(bob, "gallery", view="week", style="starry-night")
+    assert (page.private, page.buttons, page.files[0].name) == (True, ["1", "2"], "gallery.jpg")
+    assert f"1. <@{alice.id}> · The Starry Night · 1 like\n2. <@{bob.id}>" in page.text
+    await turn(bob, page, "1")
+    assert page.files[0].data == older.files[0].data
     await bob.click(page, "Like · 1")
     await older.until(lambda post: "Like · 2" in post.buttons)
-    await turn(bob, page, "Next")
-    assert (f"<@{bob.id}>" in page.text, "Next" in page.buttons) == (True, False)
-    assert f"<@{bob.id}>" in (await turn(bob, page, "Newest pictures")).text
+    await bob.choose(await turn(bob, page, "Back"), "Newest")
+    await page.until(says(f"**Newest pictures** in The Starry Night, by Vincent van Gogh\n1. <@{bob.id}>"))
+    await bob.click(page, custom_id="gallery:top:1")  # as the first release wrote it
+    await page.until(lambda page: page.buttons == ["1", "Previous"] and f"<@{bob.id}>" in page.text)
+    assert "There are none" in (await answer(bob, "gallery", style="great-wave")).text
     abroad = discord.user("bob", channel=discord.add_channel(guild_id=1234567890123456))
     theirs = await answer(abroad, "gallery")
     assert "There are none" in theirs.text
     assert "belongs somewhere else" in await refusal(await abroad.click(theirs, custom_id=liking))
     brought = await press(abroad, await answer(abroad, "history"), "1")
     assert "made in another server" in await refusal(await abroad.click(brought, "Share"))
+
+
+async def test_paint_mine_like_this_lends_a_public_style_and_its_settings_in_private(discord, running):
+    alice, bob = discord.user("alice"), discord.user("bob")
+    result = await picture(alice, strength=35, seed=7)
+    post = await share(alice, result)
+    own_style = await share(alice, await picture(alice, style=BLUE))
+    form = await bob.click(result, "Paint mine like this")
+
+    for call in (form, await bob.click(post, "Paint mine like this")):
+        his = await (await bob.submit(call, image=STRIP)).message.until(finished)
+        assert his.private
+        assert "Paint mine like this" not in his.buttons
+
+    recipes = f"SELECT settings ->> 'strength', settings ->> 'seed' FROM jobs WHERE owner_id = {bob.id}"
+    assert running.query(recipes) == [(35, 7)] * 2
+    assert own_style.buttons == ["Like", "Report"]
+    await alice.click(await turn(alice, result, "Delete"), "Delete for good")
+    await post.until(lambda message: message.deleted)
+    assert "was deleted" in await refusal(await bob.submit(form, image=STRIP))
 
 
 async def test_what_is_made_in_an_age_restricted_thread_stays_out_of_ordinary_channels(discord):
@@ -99,12 +125,13 @@ async def test_what_is_made_in_an_age_restricted_thread_stays_out_of_ordinary_ch
     assert (await answer(inside, "gallery")).files
     for view in ("top", "presets"):
         assert "There are none" in (await answer(outside, "gallery", view=view)).text
-    assert await discord.user("bob").autocomplete("stylize", preset="after") == []
+    assert "dark" not in str(await discord.user("bob").autocomplete("stylize", preset="after"))
     assert "age-restricted" in await refusal(await outside.slash("stylize", image=STRIP, preset="after dark"))
     assert "age-restricted" in await refusal(
         await outside.slash("preset edit", name="after dark", strength=9)
     )
-    assert await outside.autocomplete("stylize", preset="after") == []
+    assert "dark" not in str(await outside.autocomplete("stylize", preset="after"))
+    assert "dark" in str(await inside.autocomplete("stylize", preset="after"))
     assert "dark" not in (await answer(outside, "preset list")).text
     assert "dark" in (await answer(inside, "preset list")).text
     history = await answer(outside, "history")

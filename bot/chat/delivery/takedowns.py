@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from bot.chat.delivery.editor import Editor
 from bot.chat.ui.text import link
@@ -26,8 +26,12 @@ class Takedowns:
         self._editor = editor
         self._tasks: set[asyncio.Task[bool]] = set()
 
-    async def start(self) -> None:
-        """Take up whatever the last run left. Call it once logged in, and before any interaction."""
+    async def start(self, redraw: Callable[[int], Awaitable[bool]]) -> None:
+        """Take up whatever the last run left. Call it once logged in, and before any interaction.
+
+        `redraw` brings a challenge's winners up to date, and returns False if their message has to go.
+        """
+        self._redraw = redraw
         try:
             await self._deleter.drop_unsent_posts()
         except FAULTS as error:
@@ -66,7 +70,8 @@ class Takedowns:
         pauses = growing_pauses(LONGEST_PAUSE)
         while True:
             try:
-                gone = await self._editor.delete(takedown)
+                gone = bool(takedown.challenge_id and await self._redraw(takedown.challenge_id))
+                gone = gone or await self._editor.delete(takedown)
                 await self._deleter.close(takedown)
                 return gone
             except Exception as error:  # Whatever it was, the message must not be left.

@@ -4,12 +4,12 @@ from typing import Any
 
 from discord import app_commands
 
-from bot.chat.features import help, history, host, mydata, results, setup
-from bot.chat.features.gallery import browsing, sharing
+from bot.chat.features import challenge, help, history, host, mydata, results, setup
+from bot.chat.features.gallery import browsing, mine, reactions, sharing
 from bot.chat.features.painting import menus, methods, stylize, tweak
 from bot.chat.features.presets import commands, publishing
 
-__all__ = ["COMMANDS", "publishing", "results", "sharing", "tweak"]
+__all__ = ["COMMANDS", "mine", "publishing", "reactions", "results", "sharing", "tweak"]
 
 COMMANDS: list[app_commands.Command[Any, ..., Any] | app_commands.Group | app_commands.ContextMenu] = [
     stylize.stylize,
@@ -20,6 +20,7 @@ COMMANDS: list[app_commands.Command[Any, ..., Any] | app_commands.Group | app_co
     methods.inspect,
     commands.group,
     browsing.gallery,
+    challenge.group,
     history.history,
     history.queue,
     mydata.group,

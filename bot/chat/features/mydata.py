@@ -19,9 +19,9 @@ from bot.studio.export import Bookmark, Export
 PARTS_AT_ONCE = 5  # A user's own install is allowed no more follow-ups.
 MOST_MISSING = 20  # files that are named under one part
 WARNING = (
-    "This deletes all your photos, pictures, presets, posts, likes and reports, in every server, and cancels "
-    "your jobs. It cannot be undone. Pictures that are already in channels stay: press Delete under each. "
-    "For a copy, use /mydata export first."
+    "This deletes all your photos, pictures, presets, posts, challenge entries, likes and reports, in "
+    "every server, and cancels your jobs. It cannot be undone. Results that are already in channels stay: "
+    "press Delete under each. For a copy, use /mydata export first."
 )
 NOT_REMOVED = (
     "Not removed:\n"

@@ -50,7 +50,7 @@ Place = app_commands.Transform[
     gallery_channel="Where shared pictures and presets are posted",
     report_channel="Where reports of them go. Choose one that only moderators see",
     daily_budget="Minutes of painting time for each member each day. 0 is no limit",
-    block="Stop a member from painting, sharing, liking and reporting here",
+    block="Stop a member from painting, sharing, liking, reporting and winning challenges here",
     unblock="Let them again",
     reset="Put one setting back to its default",
 )
@@ -87,12 +87,14 @@ async def setup(
     }
     rules = Rules(**changes)
     await servers.change(interaction.guild_id, rules)
+    client = interaction.client
+    left = await client.takedowns.carry_out(await client.studio.challenges.disqualify(interaction.guild_id))
     closed = [
         f"I cannot post in {channel.mention} yet. Give me View Channel, Send Messages and Attach Files there."
         for channel in filter(None, (gallery_channel, report_channel))
         if (known := channel.resolve()) and not known.permissions_for(known.guild.me) >= TO_POST
     ]
-    await show(interaction, Card("\n".join([*_summary(rules), *closed])))
+    await show(interaction, Card("\n".join([*_summary(rules), *closed, left]).strip()))
 
 
 def _edited(

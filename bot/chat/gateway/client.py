@@ -7,6 +7,7 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
+from bot.chat.delivery.announcer import Announcer
 from bot.chat.features import COMMANDS
 from bot.chat.gateway.commands import Commands
 from bot.chat.intake.uploads import Uploads
@@ -47,6 +48,7 @@ class Client(StudioClient):
     def __init__(self, config: Config, studio: Studio, uploads: Uploads) -> None:
         point_at(config)
         super().__init__(config, studio, uploads)
+        self.announcer = Announcer(self, studio, self.editor)
         self.commands = Commands(self)
         for command in COMMANDS:
             self.commands.add_command(command)
@@ -55,7 +57,7 @@ class Client(StudioClient):
         assert self.application_id
         log.info("Logged in as %s. Invite it to a server: %s", self.user, invite_link(self.application_id))
         await self.commands.sync_if_changed(self.config.data_dir / folder.COMMANDS)
-        await self.takedowns.start()
+        await self.takedowns.start(self.announcer.redraw)
         await self.delivery.start()
 
     def is_connected(self) -> bool:

@@ -1,168 +1,155 @@
-"""The `/gallery` command, and the buttons that like, report and remove a post."""
+"""The `/gallery` command, which shows a server's posts as a grid, and any one of them in full."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 
-import discord
 from discord import app_commands
 
-from bot.chat.delivery.editor import message_of
-from bot.chat.features.gallery.posts import refresh
-from bot.chat.interactions.answers import defer, show, stay_private, tell_privately, think
+from bot.chat.interactions.answers import show, stay_private, think
 from bot.chat.interactions.context import Interaction
+from bot.chat.interactions.forms import chosen
+from bot.chat.interactions.options import choose_preset, suggest_presets
 from bot.chat.interactions.places import requester_of
 from bot.chat.interactions.routing import on
-from bot.chat.ui.cards import NEVER_MIND, Action, Button, Card, view_of
-from bot.chat.ui.post_card import post_buttons, post_card
-from bot.chat.ui.text import link
-from bot.storage.models import Post
-from bot.studio.gallery import GalleryView
-from bot.studio.requester import Requester
+from bot.chat.ui.cards import Action, Button, Card, Menu, Picture
+from bot.chat.ui.post_card import counted, post_buttons, post_card, post_link, verdicts
+from bot.chat.ui.text import quote, style_name
+from bot.storage.models import Post, split_credits
+from bot.studio.catalog import credit
+from bot.studio.shelves import GalleryView, Shelf
 from nst_engine.spec.requests import Encoded
 
+COLUMNS, PAGE = 3, 6
 TITLES = {
-    GalleryView.TOP: "Top pictures",
+    GalleryView.WEEK: "Top this week",
+    GalleryView.MONTH: "Top this month",
+    GalleryView.TOP: "Top of all time",
     GalleryView.NEW: "Newest pictures",
     GalleryView.PRESETS: "Most used presets",
     GalleryView.REPORTED: "Reported",
 }
+COLON = "="  # stands for a ref's colon in a button's id, whose parts are split at colons
 
 
 @app_commands.command(description="See the pictures and presets that this server has shared")
-@app_commands.describe(view="What to page through")
+@app_commands.describe(view="What to show", style="Show only pictures in this style")
 @app_commands.choices(
     view=[app_commands.Choice(name=title, value=view.value) for view, title in TITLES.items()]
 )
+@app_commands.autocomplete(style=suggest_presets)
 @app_commands.allowed_contexts(guilds=True, dms=False, private_channels=False)
-async def gallery(interaction: Interaction, view: str = GalleryView.TOP.value) -> None:
+async def gallery(
+    interaction: Interaction, view: str = GalleryView.TOP.value, style: str | None = None
+) -> None:
+    ref = credit(await choose_preset(interaction, style))["ref"] if style else ""
     await think(interaction)
-    await _show_page(interaction, GalleryView(view), 0)
+    await _show_page(interaction, Shelf(GalleryView(view), ref), 0)
+
+
+@on(Action.GRID)
+async def turn(
+    interaction: Interaction, view: GalleryView, style: str, challenge_id: int, start: int
+) -> None:
+    """Turn a private page, or open one from a challenge's public card."""
+    if interaction.message and interaction.message.flags.ephemeral:
+        await stay_private(interaction)
+    else:
+        await think(interaction)
+    await _show_page(interaction, _shelf(view, style, challenge_id), start)
 
 
 @on(Action.GALLERY)
-async def turn(interaction: Interaction, view: GalleryView, place: int) -> None:
+async def turn_released(interaction: Interaction, view: GalleryView, start: int) -> None:
+    """Answer a button from when the gallery showed one post at a time."""
+    await turn(interaction, view, "", 0, start)
+
+
+@on(Action.GRID_MENU)
+async def change_view(interaction: Interaction, style: str) -> None:
+    await turn(interaction, GalleryView(chosen(interaction)), style, 0, 0)
+
+
+@on(Action.LOOK)
+async def look(
+    interaction: Interaction, post_id: int, view: GalleryView, style: str, challenge_id: int, start: int
+) -> None:
     await stay_private(interaction)
-    await _show_page(interaction, view, place)
+    post = await interaction.client.studio.gallery.get(requester_of(interaction), post_id)
+    back = Button("Back", Action.GRID, (view, style, challenge_id, start))
+    await show(interaction, replace(await _in_full(interaction, post), rows=[post_buttons(post), [back]]))
 
 
-async def _show_page(interaction: Interaction, view: GalleryView, place: int) -> None:
-    studio, requester = interaction.client.studio, requester_of(interaction)
-    post, has_next = await studio.gallery.page(requester, view, place)
-    steps = [Button("Previous", Action.GALLERY, (view, place - 1))] if place else []
-    if has_next:
-        steps.append(Button("Next", Action.GALLERY, (view, place + 1)))
-    others = (
-        other
-        for other in GalleryView
-        if other is not view and (requester.moderator or other is not GalleryView.REPORTED)
-    )
-    rows = [steps, [Button(TITLES[other], Action.GALLERY, (other, 0)) for other in others]]
-    if not post:
-        hint = {GalleryView.PRESETS: "Add one with /preset share.", GalleryView.REPORTED: ""}.get(
-            view, "Press Share under a picture."
-        )
-        return await show(interaction, Card(f"**{TITLES[view]}**\nThere are none here. {hint}", rows=rows))
-    if not requester.may_see(post.labels, post.channel_id):
+async def _show_page(interaction: Interaction, shelf: Shelf, start: int) -> None:
+    requester = requester_of(interaction)
+    size = 1 if shelf.view is GalleryView.REPORTED else PAGE  # Each report needs a proper look.
+    found = await interaction.client.studio.gallery.page(requester, shelf, start, size + 1)
+    posts, address = found[:size], (shelf.view, shelf.style.replace(":", COLON), shelf.challenge_id)
+    if not posts:
+        card = Card(f"There are none here. {_hint(shelf)}")
+    elif shelf.view is GalleryView.REPORTED:
+        card = replace(await _in_full(interaction, posts[0]), rows=[verdicts(posts[0])])
+    else:
+        card = await _grid(interaction, posts, (*address, start))
+    steps = [Button("Previous", Action.GRID, (*address, max(start - size, 0)))] if start else []
+    if len(found) > size:
+        steps.append(Button("Next", Action.GRID, (*address, start + size)))
+    rows = [*card.rows, steps]
+    if not shelf.challenge_id:
+        views = {view.value: title for view, title in TITLES.items()}
+        if not requester.moderator:
+            del views[GalleryView.REPORTED]
+        rows.append(Menu(Action.GRID_MENU, (address[1],), views, shelf.view))
+    heading = await _heading(interaction, shelf) + (f" · page {start // size + 1}" if steps else "")
+    await show(interaction, replace(card, text=f"{heading}\n{card.text}", rows=rows))
+
+
+async def _grid(interaction: Interaction, posts: Sequence[Post], page: tuple[object, ...]) -> Card:
+    studio = interaction.client.studio
+    lines, cells, buttons = [], list[tuple[str, bytes | None]](), []
+    for number, post in enumerate(posts, start=1):
+        lines.append(f"{number}. {_summary(post)}")
+        thumbnail = None if post.spoiler else await studio.gallery.thumbnail(post)
+        note = "spoiler" if post.spoiler else "" if thumbnail else "file missing"
+        cells.append((f"{number}  {note}", thumbnail))
+        buttons.append(Button(str(number), Action.LOOK, (post.id, *page), "primary"))
+    lines.append(f"-# Press a number to see it in full, and {'try' if posts[0].is_preset else 'like'} it.")
+    sheet = Picture("gallery", await studio.imaging.grid(cells, COLUMNS), "Small copies of these, by number")
+    return Card("\n".join(lines), [sheet], [buttons[:COLUMNS], buttons[COLUMNS:]])
+
+
+async def _in_full(interaction: Interaction, post: Post) -> Card:
+    if not requester_of(interaction).may_see(post.labels, post.channel_id):
         card = Card("It is age-restricted.")
-    elif data := await studio.files.find(post):
+    elif data := await interaction.client.studio.files.find(post):
         card = post_card(post, Encoded(data, str(post.extension)))
     else:
         card = Card(f"{post_card(post, None).text}\nIts picture is no longer on the host's disk.")
-    uses = f" · uses: {post.score}" if post.is_preset else ""
-    text = f"**{TITLES[view]}** · {place + 1}{uses}\n{card.text}\n{_link(post)}"
-    buttons = _verdicts(post) if view is GalleryView.REPORTED else post_buttons(post)
-    return await show(interaction, replace(card, text=text, rows=[buttons, *rows]))
+    return replace(card, text=f"{card.text}\n{post_link(post)}")
 
 
-@on(Action.LIKE)
-async def like(interaction: Interaction, post_id: int) -> None:
-    requester = _member(interaction)
-    await defer(interaction)
-    post, liked = await interaction.client.studio.gallery.like(requester, post_id)
-    if interaction.message and interaction.message.id == post.message_id:
-        await interaction.edit_original_response(view=view_of([post_buttons(post)]))
-    else:
-        await refresh(interaction.client, post)
-        await tell_privately(
-            interaction, f"{'Liked' if liked else 'Your like is taken back'}. Likes: {post.score}."
-        )
+async def _heading(interaction: Interaction, shelf: Shelf) -> str:
+    if shelf.challenge_id:
+        return "**The challenge's entries**, newest first"
+    if not (shelf.style and shelf.holds_pictures):
+        return f"**{TITLES[shelf.view]}**"
+    style = await interaction.client.studio.catalog.reaches(requester_of(interaction), shelf.style)
+    return f"**{TITLES[shelf.view]}** in {style_name(credit(style)) if style else 'one style'}"
 
 
-@on(Action.REPORT)
-async def report(interaction: Interaction, post_id: int) -> None:
-    """Pass a report to the moderators. They, and the post's owner, are offered Remove instead."""
-    gallery, requester = interaction.client.studio.gallery, requester_of(interaction)
-    post = await gallery.get(requester, post_id)
-    if requester.moderator or requester.user_id == post.owner_id:
-        buttons = [Button("Remove", Action.REMOVE, (post.id,), "danger"), NEVER_MIND]
-        return await show(interaction, Card(f"Take this down? {_link(post)}", rows=[buttons]))
-    _member(interaction)
-    await think(interaction)
-    text = "Thank you. The moderators have your report."
-    if await gallery.report(requester, post) and not await _alert(interaction, post):
-        text = f"Your report is noted, but I cannot reach the moderators. Please show one: {_link(post)}"
-    return await show(interaction, Card(text))
+def _summary(post: Post) -> str:
+    """Describe a post in one short line, of which six fit in a message whatever the styles' names."""
+    (first, *others), _ = split_credits(post.credits)
+    if post.is_preset:
+        return f"{quote(first['name'])} · <@{post.owner_id}> · {counted(post.score, 'use')}"
+    style = quote(first["name"]) if "owner_id" in first else first.get("name", "their own style")
+    return f"<@{post.owner_id}> · {'a blend' if others else style} · {counted(post.score, 'like')}"
 
 
-async def _alert(interaction: Interaction, post: Post) -> bool:
-    """Tell the report channel, else a community's channel for moderators, else the server's owner."""
-    client, guild = interaction.client, interaction.client.get_guild(post.guild_id or 0)
-    what = "preset" if post.is_preset else "picture"
-    text = f"<@{interaction.user.id}> reported a {what} by <@{post.owner_id}>: {_link(post)}"
-    channels = [client.studio.servers.rules(post.guild_id).report_channel]
-    channels += [guild.public_updates_channel.id] if guild and guild.public_updates_channel else []
-    for channel_id in filter(None, channels):
-        with suppress(discord.HTTPException):
-            await client.get_partial_messageable(channel_id).send(
-                **message_of(Card(text, rows=[_verdicts(post)]), new=True)
-            )
-            return True
-    if guild and guild.owner_id:
-        with suppress(discord.HTTPException):
-            chat = await client.create_dm(discord.Object(guild.owner_id))
-            await chat.send(
-                f"{text}\nTo remove it, press Report under it. /setup can send these to a channel."
-            )
-            return True
-    return False
+def _hint(shelf: Shelf) -> str:
+    if shelf.view is GalleryView.PRESETS:
+        return "Add one with /preset share."
+    return "Press Share under a picture." if shelf.holds_pictures and not shelf.challenge_id else ""
 
 
-@on(Action.REMOVE)
-async def remove(interaction: Interaction, post_id: int) -> None:
-    gallery, requester = interaction.client.studio.gallery, requester_of(interaction)
-    await defer(interaction)
-    post = await gallery.get(requester, post_id, to_show=False)
-    left = await interaction.client.takedowns.carry_out(await gallery.remove(requester, post))
-    await _conclude(interaction, post, f"Removed by <@{requester.user_id}>.{left}")
-
-
-@on(Action.DISMISS)
-async def dismiss(interaction: Interaction, post_id: int) -> None:
-    gallery, requester = interaction.client.studio.gallery, requester_of(interaction)
-    await defer(interaction)
-    post = await gallery.get(requester, post_id, to_show=False)
-    await gallery.dismiss(requester, post)
-    await _conclude(interaction, post, f"<@{requester.user_id}> let it stay: {_link(post)}")
-
-
-async def _conclude(interaction: Interaction, post: Post, verdict: str) -> None:
-    await show(
-        interaction, Card(f"A {'preset' if post.is_preset else 'picture'} by <@{post.owner_id}>. {verdict}")
-    )
-
-
-def _member(interaction: Interaction) -> Requester:
-    requester = requester_of(interaction)
-    interaction.client.studio.servers.rules(requester.guild_id).check_member(requester)
-    return requester
-
-
-def _verdicts(post: Post) -> list[Button]:
-    return [
-        Button("Remove", Action.REMOVE, (post.id,), "danger"),
-        Button("Let it stay", Action.DISMISS, (post.id,)),
-    ]
-
-
-def _link(post: Post) -> str:
-    return link(post.guild_id, post.channel_id, post.message_id)
+def _shelf(view: GalleryView, style: str, challenge_id: int) -> Shelf:
+    return Shelf(view, style.replace(COLON, ":"), challenge_id)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.chat.features.gallery.posts import gallery_channel_of, publish
+from bot.chat.features.gallery.posts import gallery_channel_of, publish_result, showcase_of
 from bot.chat.features.results import result
 from bot.chat.interactions.answers import admit, show, stay_private, think
 from bot.chat.interactions.context import Interaction
@@ -12,7 +12,6 @@ from bot.chat.ui.post_card import post_card
 from bot.jobs.kinds import ARTWORKS
 from bot.storage.models import Job, Post
 from bot.studio.sharing import picture_post
-from nst_engine.spec.requests import Encoded
 
 
 @on(Action.SHARE)
@@ -36,18 +35,18 @@ async def post_it(interaction: Interaction, job_id: int, with_photo: bool, chann
     if post.channel_id != channel_id:  # The admins have moved the gallery since the member looked.
         await _preview(interaction, job, post, with_photo)
     else:
-        picture = await _picture(interaction, job, with_photo)
-        address = await publish(interaction, post, picture, job.outputs["picture"])
+        address = await publish_result(interaction, post, job, with_photo)
         await show(interaction, Card(f"Shared: {address}"))
 
 
 async def _planned(interaction: Interaction, job_id: int) -> tuple[Job, Post]:
     job = await result(interaction, job_id, ARTWORKS)
-    return job, picture_post(admit(interaction), job, gallery_channel_of(interaction))
+    catalog = interaction.client.studio.catalog
+    return job, await picture_post(catalog, admit(interaction), job, gallery_channel_of(interaction))
 
 
 async def _preview(interaction: Interaction, job: Job, post: Post, with_photo: bool) -> None:
-    card = post_card(post, await _picture(interaction, job, with_photo))
+    card = post_card(post, await showcase_of(interaction, job, with_photo))
     places = f"<#{post.channel_id}>" + (" and this server's /gallery" if post.guild_id else "")
     buttons = [Button("Post it", Action.POST, (job.id, with_photo, post.channel_id), "primary"), NEVER_MIND]
     if "photo" in job.inputs:
@@ -57,9 +56,3 @@ async def _preview(interaction: Interaction, job: Job, post: Post, with_photo: b
         interaction,
         replace(card, text=f"This is what will be public, in {places}:\n{card.text}", rows=[buttons]),
     )
-
-
-async def _picture(interaction: Interaction, job: Job, with_photo: bool) -> Encoded:
-    studio = interaction.client.studio
-    photo = await studio.files.get(job.inputs["photo"]) if with_photo and "photo" in job.inputs else None
-    return await studio.imaging.showcase(await studio.files.get(job.outputs["picture"]), photo)
