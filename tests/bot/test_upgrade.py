@@ -10,14 +10,17 @@ import pytest
 
 from bot.storage.backup import back_up
 from bot.storage.database import open_database
-from bot.storage.models import Preset, State
+from bot.storage.models import Post, Preset, State
 from bot.studio.export import Bookmark
+from bot.studio.inputs import Photo
+from bot.studio.lending import borrow
 from bot.studio.requester import Requester
+from bot.studio.shelves import GalleryView, Shelf
 from nst_engine.spec.built_in import PRESETS
-from tests.bot.conftest import ROOMY, newest, paint_next, submission
+from nst_engine.spec.requests import Encoded
+from tests.bot.conftest import PICTURE, ROOMY, newest, paint_next, submission
 
 ALICE, BOB, CAROL = (Requester(user_id, guild_id=7, channel_id=70) for user_id in (1, 2, 3))
-NEW_IN_POSTS = ("token", "style", "settings", "challenge_id", "place", "final_score")
 
 
 def rows_in(folder):
@@ -57,13 +60,42 @@ async def test_every_row_is_kept_but_the_one_that_held_a_deleted_picture(release
         if (row["job_id"], row["name"], row["is_output"]) == (3, "picture", 0)
     )
     released["job_files"].remove(ghost)
-    released["posts"][0] |= {"sending": 0} | dict.fromkeys(NEW_IN_POSTS)
+    for post in released["posts"]:
+        del post["score"]  # Likes on one's own picture are dropped.
     files = {path.name for path in tmp_path.glob("files/*/*")}
 
     await studio.files.sweep()
 
-    assert rows_in(tmp_path) == released
+    for table, rows in rows_in(tmp_path).items():
+        assert [{name: row[name] for name in released[table][0]} for row in rows] == released[table]
     assert {path.name for path in tmp_path.glob("files/*/*")} == files - {ghost["digest"]}
+
+
+async def test_its_posts_join_the_grid_without_their_owners_likes(studio):
+    posts = await studio.gallery.page(CAROL, Shelf(GalleryView.TOP), 0, 6)
+
+    assert [(post.id, post.score) for post in posts] == [(2, 2), (5, 1), (4, 1), (3, 1)]
+    assert (await studio.gallery.like(ALICE, 5))[0].score == 0  # Her like of Dave's picture was kept.
+    (in_style,) = await studio.gallery.page(CAROL, Shelf(GalleryView.TOP, "great-wave"), 0, 6)
+    thumbnail = await studio.files.get((await studio.queue.get(8)).outputs["thumbnail"])
+    assert await studio.gallery.thumbnail(in_style) == thumbnail
+    assert await studio.gallery.thumbnail(posts[-1]) == await studio.files.get(posts[-1])
+    await studio.deleter.everything(ALICE.user_id)
+    await studio.deleter.everything(4)
+    assert (await studio.gallery.get(BOB, 2)).score == 0
+
+
+async def test_only_its_posts_in_built_in_and_shared_styles_lend_them(studio):
+    lending = await studio.gallery.where(Post.settings.is_not(None))
+
+    assert [post.id for post in lending] == [4, 5]
+    for post in lending:
+        loan = await borrow(studio.catalog, CAROL, post.credits, post.settings)
+        photo = Photo(Encoded(PICTURE, "png"), 2 / 3)
+        await studio.submitter.stylize(submission(CAROL), photo, loan.style_set, **loan.settings)
+        hers = await newest(studio, CAROL)
+        assert hers.credits[0]["ref"] == post.style
+    assert hers.settings["strength"] == 35
 
 
 def test_it_can_be_backed_up_before_it_is_migrated(released, tmp_path):

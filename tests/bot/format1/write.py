@@ -24,7 +24,8 @@ from bot.studio.catalog import Look
 from nst_engine import PRESETS, Style
 from tests.pictures import sample, saved, with_location
 
-ALICE, BOB = Visit(1, guild_id=7, channel_id=70), Visit(2, guild_id=7, channel_id=70)
+ALICE, BOB, DAVE = (Visit(user_id, guild_id=7, channel_id=70) for user_id in (1, 2, 4))
+LABELS = {"spoiler": False, "adult": False}
 numbers = itertools.count(1)
 
 
@@ -48,7 +49,7 @@ async def write(studio):
     photo, making = Photo(with_location(sample((96, 64))), 2 / 3), studio.making
     hers = await studio.presets.save(ALICE, "Hers", Look((Style(with_location(sample((72, 48)))),), [{}]))
     look = await studio.catalog.look(hers)
-    flags = {"is_preset": True, "copyable": True, "spoiler": False, "adult": False, "credits": look.credits}
+    flags = {"is_preset": True, "copyable": True, "credits": look.credits} | LABELS
     await studio.gallery.add(
         Post(owner_id=1, guild_id=7, channel_id=70, message_id=99, preset_id=hers.id, **flags), crop()
     )
@@ -68,6 +69,19 @@ async def write(studio):
     await making.more_drafts(ticket(ALICE), await painted("draft1"))  # 5
     await painted("draft1")  # 6
     await making.stylize(ticket(ALICE), photo, look)  # 7, left in line
+    await studio.queue.claim()
+    wave = await studio.catalog.look(await studio.catalog.find(DAVE, "great-wave"))
+    await making.stylize(ticket(DAVE), Photo(crop().data, 2 / 3), wave, strength=35)
+    await painted()  # 8
+    await studio.queue.recover()
+
+    # Posts 2 to 5: in a private preset, of a job that has expired, in a shared preset, and in a built-in one.
+    for job in (await studio.queue.get(1), deleted, await studio.queue.get(4), await studio.queue.get(8)):
+        shown = {"job_id": job.id, "credits": job.credits, "message_id": next(numbers)}
+        post = Post(owner_id=job.owner_id, guild_id=7, channel_id=70, is_preset=False, **shown, **LABELS)
+        await studio.gallery.add(post, crop())
+        for fan in (ALICE, DAVE):
+            await studio.gallery.like(fan, post.id)
 
 
 async def main():
