@@ -25,6 +25,7 @@ def _host_path(path: Path) -> Path:
 
 HostPath = Annotated[Path, AfterValidator(_host_path)]
 
+CLIP_SECONDS = 15
 DISCORD_API = HttpUrl("https://discord.com/api/v10")
 DISCORD_CDN = URL("https://cdn.discordapp.com")
 
@@ -65,6 +66,7 @@ class Config(BaseSettings):
     log_level: Annotated[Literal["debug", "info", "warning"], BeforeValidator(_plain_name)] = "info"
     keep_days: int = Field(default=30, ge=1)
     member_megabytes: int = Field(default=1000, ge=1)
+    clip_seconds: int = Field(default=CLIP_SECONDS, ge=1, le=60)
     privacy_url: HttpUrl | None = None
     discord_api: HttpUrl = DISCORD_API
     discord_avatars: HttpUrl | None = None

@@ -66,6 +66,8 @@ ANNOTATIONS = (
     "notes",  # A feature's own marks, which pass to each job that is made from this one.
     "clip",  # the facts of the clip that the photo is a frame of
     "frames",  # how many of those are painted
+    "deeper",  # The dream zoomed into another.
+    "length",  # and how many seconds
     "one_frame",  # The member sent a clip, but asked for what only a still can have.
     "use",  # "emoji" or "sticker", if the picture is to be sent as one
 )
@@ -116,8 +118,10 @@ def unpack(kind: str, stored: Mapping[str, Any], inputs: Mapping[str, bytes]) ->
     else:
         fields.pop("clip", None)
     if kind == Kind.DREAM:
-        if "draft" in fields:  # A deeper dream takes the one before it as its photo.
-            fields["photo"] = fields.pop("draft")
+        if "picture" in fields and stored.get(
+            "deeper"
+        ):  # It has left its photo behind, so takes no detail from it.
+            fields["photo"] = fields["picture"]
     elif "draft" in fields and settings.classic:
         # The classic method can start only from its photo, so that is the draft, which is cropped already.
         fields["photo"] = fields.pop("draft")

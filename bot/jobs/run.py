@@ -3,6 +3,7 @@
 import asyncio
 from time import monotonic
 
+from bot.jobs.kinds import Kind
 from bot.jobs.queue import SHORT
 from bot.storage.models import Job
 from nst_engine.spec.requests import Encoded, Progress
@@ -46,6 +47,8 @@ class Run:
         """
         silence = 0.0 if self._since is None else monotonic() - self._since
         at_own_rate = (self._worked + silence) / max(self.fraction, EARLY)
+        if self.job.kind == Kind.CLIP and self.fraction > EARLY:  # A calm one is far quicker than forecast.
+            expected = at_own_rate
         return max(max(expected, at_own_rate) * (1 - self.fraction), silence)
 
 

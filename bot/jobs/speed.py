@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from statistics import median, median_low
 from time import monotonic
 
+from bot.jobs.kinds import Kind
 from bot.storage.models import Job
 from nst_engine.spec.cost import frames_within, plain_steps
 from nst_engine.spec.plans import clip_size
@@ -62,8 +63,10 @@ class Speed:
     def finished(self, job: Job, seconds: float) -> None:
         """Take in the time that a job took."""
         biases = self._biases[_sort(job)]
-        if self._measured_at > -math.inf:
+        if self._measured_at > -math.inf or job.kind == Kind.CLIP:
             biases.append(seconds / job.cost / self.pace)
+        if job.kind == Kind.CLIP:  # Its time depends on how much moves in it, so says little of the machine.
+            return
         self._paces.append(seconds / job.cost / median(biases))
         self._measured_at = monotonic()
         if len(self._paces) > RECENT_JOBS and self._recent < self._at_start / 2:

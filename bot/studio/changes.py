@@ -4,10 +4,10 @@ from enum import StrEnum
 from typing import Any
 
 from bot.storage.models import Job
-from nst_engine.spec.settings import STRENGTH, Area, Colors, Crop
+from nst_engine.spec.settings import Area, Colors, Crop
 
-STRENGTH_STEP = 35
-LEAST_STEP = 15  # A smaller change of strength is hard to see.
+STRENGTHS = (0, 20, 50, 90, 100)  # the steps of Stronger and Softer
+LEAST_STEP = 20  # A smaller change of strength is hard to see.
 NEARLY_SQUARE = 0.9
 
 
@@ -27,10 +27,10 @@ class Change(StrEnum):
 def changes_for(job: Job) -> dict[Change, dict[str, Any]]:
     """Return the changes that would give a clearly different picture, each with the settings that it sets."""
     settings, changes = job.settings, dict[Change, dict[str, Any]]()
-    for change, step in ((Change.STRONGER, STRENGTH_STEP), (Change.SOFTER, -STRENGTH_STEP)):
-        strength = min(max(settings["strength"] + step, STRENGTH.low), STRENGTH.high)
-        if abs(strength - settings["strength"]) >= LEAST_STEP:
-            changes[change] = {"strength": strength}
+    if stronger := [each for each in STRENGTHS if each >= settings["strength"] + LEAST_STEP]:
+        changes[Change.STRONGER] = {"strength": stronger[0]}
+    if softer := [each for each in STRENGTHS if each <= settings["strength"] - LEAST_STEP]:
+        changes[Change.SOFTER] = {"strength": softer[-1]}
     if settings["colors"] != Colors.PHOTO:
         changes[Change.COLORS] = {"colors": Colors.PHOTO}
     if settings.get("has_subject", True):

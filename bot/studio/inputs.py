@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from bot.jobs.kinds import StyleFile, background_in, settings_in, styles_in
 from bot.storage.files import File
 from bot.storage.labels import NO_LABELS, Labels
 from bot.storage.models import Credit, Job, split_credits
+from bot.studio.uses import Use
 from nst_engine.spec.settings import check_blend
 
 UNNOTICED = 0.1  # seconds of a clip
 CHOSEN_BY_HOST = {"size", "max_seconds", "max_fps"}
-
-type Use = Literal["emoji", "sticker"]
 
 
 @dataclass(frozen=True)

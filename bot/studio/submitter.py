@@ -1,35 +1,32 @@
-"""Turning what a member asks for into a job."""
+"""Settling what to paint for each thing that a member can ask for: its styles, settings and size."""
 
 import math
 import secrets
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import or_
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from bot.errors import Refusal
 from bot.imaging import Imaging
-from bot.jobs.kinds import PAINTINGS, Kind, pack, settings_in
+from bot.jobs.kinds import PAINTINGS, Kind, settings_in
 from bot.jobs.queue import Queue
 from bot.storage.files import File, FileStore
-from bot.storage.labels import NO_LABELS
-from bot.storage.models import Credit, Job, Reply, is_borrowed, split_credits
+from bot.storage.models import Job, split_credits
 from bot.studio.catalog import Catalog, asset
 from bot.studio.changes import Change, changes_for
 from bot.studio.drafts import next_sheet, picked_from
+from bot.studio.enqueuing import Enqueuer, can_move
+from bot.studio.enqueuing import Submission as Submission
 from bot.studio.inputs import Clip, Photo, StyleSet
-from bot.studio.lending import is_lendable
 from bot.studio.requester import Erasures, Requester
 from bot.studio.servers import Servers
+from bot.studio.uses import PAINTED_SIZES
 from nst_engine.spec.built_in import SAMPLE_ASPECT, SAMPLE_PHOTO
 from nst_engine.spec.requests import ClipRequest, Style
 from nst_engine.spec.schedule import classic_size, doubled
 from nst_engine.spec.settings import (
     DEFAULTS,
     SIZE,
-    AnySettings,
     Area,
     ClipSettings,
     DreamSettings,
@@ -37,23 +34,10 @@ from nst_engine.spec.settings import (
     Quality,
     Settings,
     TextureSettings,
-    given,
 )
 
 SEEDS = 99_999  # short enough to type in again
 SHORTEST_CUT = 1.0  # seconds. However slow the host, it paints this much of a clip.
-USE_SIZES = {"emoji": 256, "sticker": 320}  # An emoji's strokes are better painted larger, and then shrunk.
-
-
-@dataclass(frozen=True)
-class Submission:
-    """A request for a job that has been acknowledged, and so has a message."""
-
-    requester: Requester
-    reply: Reply
-    private: bool
-    parent: Job | None = None  # the job whose button was pressed
-    notes: Mapping[str, Any] = field(default_factory=dict)  # A feature's marks, to store with the job.
 
 
 def can_enlarge(job: Job) -> bool:
@@ -88,13 +72,12 @@ class Submitter:
         self._queue = queue
         self._files = files
         self._catalog = catalog
-        self._servers = servers
         self._imaging = imaging
-        self._erasures = erasures
+        self._enqueuer = Enqueuer(queue, catalog, servers, erasures)
 
     async def check_room(self, requester: Requester) -> None:
-        minutes = self._servers.rules(requester.guild_id).daily_minutes
-        await self._queue.check_room(requester.user_id, requester.guild_id, minutes)
+        """Raise `Refusal` early if this member can have no more jobs just now."""
+        await self._enqueuer.check_room(requester)
 
     async def stylize(
         self,
@@ -137,7 +120,9 @@ class Submitter:
         style_set = StyleSet.of(job)
         if change in (Change.SUBJECT, Change.CUTOUT):
             style_set = replace(style_set, background=None)
-        return await self.tweak(submission, job, style_set, **changes_for(job)[change])
+        return await self.tweak(
+            submission, job, style_set, size=job.settings["size"], **changes_for(job)[change]
+        )
 
     async def paint_whole(self, submission: Submission, job: Job) -> None:
         """Try a failed painting or sheet again, with no area and no background, so it needs no subject."""
@@ -149,6 +134,7 @@ class Submitter:
             await self.tweak(submission, job, style_set, area=Area.ALL)
 
     async def texture(self, submission: Submission, style_set: StyleSet, **chosen: Any) -> None:
+        """Grow a texture, with any of its styles' settings that a texture has."""
         saved = {
             name: value for name, value in style_set.settings.items() if name in TextureSettings.model_fields
         }
@@ -156,14 +142,14 @@ class Submitter:
         settings = settings.model_copy(
             update={"size": settings.size or self._queue.speed.size(settings.quality)}
         )
-        await self._submit(submission, Kind.TEXTURE, settings, style_set=style_set)
+        await self._enqueuer.submit(submission, Kind.TEXTURE, settings, style_set=style_set)
 
     async def dream(self, submission: Submission, photo: Photo, **chosen: Any) -> None:
         settings = DreamSettings(**chosen, size=self._queue.speed.size(DEFAULTS.quality))
-        await self._submit(submission, Kind.DREAM, settings, photo)
+        await self._enqueuer.submit(submission, Kind.DREAM, settings, photo)
 
     async def inspect(self, submission: Submission, photo: Photo, **chosen: Any) -> None:
-        await self._submit(submission, Kind.INSPECT, InspectSettings(**chosen), photo)
+        await self._enqueuer.submit(submission, Kind.INSPECT, InspectSettings(**chosen), photo)
 
     async def vary(self, submission: Submission, job: Job) -> None:
         """Make a job again with another seed."""
@@ -176,7 +162,7 @@ class Submitter:
             await self.repeat(submission, job, seed=seed)
 
     async def go_deeper(self, submission: Submission, job: Job) -> None:
-        """Dream over a finished dream."""
+        """Zoom into a finished dream, and dream over that."""
         await self._dream_again(submission, job, job.outputs["picture"])
 
     async def repeat(
@@ -186,13 +172,14 @@ class Submitter:
 
         `start` has any picture to go on from, by its name among the job's inputs.
         """
-        await self._submit(
+        is_deeper = start.get("draft") or (start.get("picture") and job.settings.get("deeper"))
+        await self._enqueuer.submit(
             replace(submission, parent=job),
             Kind(job.kind),
             settings_in(job.kind, job.settings | changes),
             Photo.of(job) if "photo" in job.inputs else None,
             StyleSet.of(job) if "style1" in job.inputs else None,
-            {},
+            {"deeper": True} if is_deeper else {},
             **start,
         )
 
@@ -209,21 +196,20 @@ class Submitter:
         if not can_enlarge(job):
             raise Refusal("That cannot be enlarged.")
         picture, changes = job.outputs["picture"], dict[str, Any](size=doubled(job.settings["size"]))
-        if (
-            job.settings.get("quality") == Quality.DRAFT
-        ):  # Its few steps are for a quick look, not for a print.
+        if job.settings.get("quality") == Quality.DRAFT:  # Its few steps are too few for a print.
             changes["quality"] = DEFAULTS.quality
         if job.kind not in PAINTINGS:
             await self.repeat(submission, job, {"picture": picture}, **changes)
             return
         style_set, submission = StyleSet.of(job), replace(submission, parent=job)
         settings, photo = Settings(**style_set.settings | changes), replace(Photo.of(job), use=None)
-        await self._submit(submission, Kind.ENLARGE, settings, photo, style_set, picture=picture)
+        await self._enqueuer.submit(submission, Kind.ENLARGE, settings, photo, style_set, picture=picture)
 
     async def swatch(self, submission: Submission, style_set: StyleSet) -> int:
+        """Paint the sample photo quickly, to show a preset, and return the job's id."""
         photo = Photo(await asset(SAMPLE_PHOTO), SAMPLE_ASPECT)
         quick = {"quality": Quality.DRAFT, "size": self._queue.speed.size(Quality.DRAFT)}
-        return await self._submit(
+        return await self._enqueuer.submit(
             submission, Kind.SWATCH, Settings(**style_set.settings | quick), photo, style_set
         )
 
@@ -241,16 +227,20 @@ class Submitter:
         draft: File | None = None,
     ) -> int:
         settings, speed = Settings(**style_set.settings | chosen), self._queue.speed
-        clip = photo.clip if _can_move(settings) else None
+        clip = photo.clip if can_move(settings) else None
         usual = speed.clip_size(settings.quality) if clip else speed.size(settings.quality)
-        size = settings.size or min(usual, USE_SIZES.get(photo.use or "", usual))
+        size = settings.size or min(usual, PAINTED_SIZES.get(photo.use or "", usual))
         settings = settings.model_copy(update={"size": classic_size(size) if settings.classic else size})
         if not clip:
-            return await self._submit(submission, Kind.STYLIZE, settings, photo, style_set, draft=draft)
+            return await self._enqueuer.submit(
+                submission, Kind.STYLIZE, settings, photo, style_set, draft=draft
+            )
         seconds = self._accepted_seconds(clip, 1 if settings.crop else photo.aspect, settings, style_set)
-        marks = {"frames": math.ceil(clip.frames * seconds / clip.seconds)}
-        moving = ClipSettings(**dict(settings), max_seconds=seconds)
-        return await self._submit(submission, Kind.CLIP, moving, photo, style_set, marks, draft=draft)
+        marks = {"frames": math.ceil(clip.frames * seconds / clip.seconds), "length": seconds}
+        moving = ClipSettings(**dict(settings), max_seconds=seconds if seconds < clip.seconds else None)
+        return await self._enqueuer.submit(
+            submission, Kind.CLIP, moving, photo, style_set, marks, draft=draft
+        )
 
     def _accepted_seconds(self, clip: Clip, aspect: float, settings: Settings, style_set: StyleSet) -> float:
         """Return how much of a clip to paint: all, or as many whole seconds as this host has time for."""
@@ -280,7 +270,7 @@ class Submitter:
         if sheet.repeats:
             settings = settings.model_copy(update={"seed": _another_seed(settings.seed)})
         style_set = replace(sheet.style_set, background=background)
-        return await self._submit(submission, Kind.DRAFTS, settings, photo, style_set, sheet.marks)
+        return await self._enqueuer.submit(submission, Kind.DRAFTS, settings, photo, style_set, sheet.marks)
 
     async def _seen(self, job: Job) -> list[str]:
         """List the styles of a job and of all that it came from, newest last. A newer sheet stores that."""
@@ -289,79 +279,6 @@ class Submitter:
         earlier = await self._queue.get(job.parent_id) if job.parent_id else None
         own = [credit["ref"] for credit in split_credits(job.credits)[0] if "ref" in credit]
         return [*(await self._seen(earlier) if earlier else ()), *own]
-
-    async def _submit(
-        self,
-        submission: Submission,
-        kind: Kind,
-        settings: AnySettings,
-        photo: Photo | None = None,
-        style_set: StyleSet | None = None,
-        marks: Mapping[str, Any] = {},
-        **starting_point: File | None,
-    ) -> int:
-        """Store a job and return its id. `marks` are annotations for its row."""
-        requester, parent = submission.requester, submission.parent
-        # Every job gets its labels here. Its parent's come with the photo or the styles taken from that.
-        background = style_set.background if style_set else None
-        labels = reduce(or_, (part.labels for part in (photo, style_set, background) if part), NO_LABELS)
-        requester.check_use(labels, made_in=parent.reply.channel_id if parent else None)
-        credits = list(style_set.credits) if style_set else []
-        if background:
-            credits += [credit | {"background": True} for credit in background.credits]
-        await self._check_borrowed(requester, credits, labels.home_id)
-        files, facts = _parts_of(photo, settings) if photo else ({}, {})
-        styles, behind = (part.styles if part else () for part in (style_set, background))
-        stored, inputs = pack(settings, styles, behind, **files, **starting_point)
-        aspect = photo.aspect if photo else min(stored["aspect"], 1 / stored["aspect"])
-        if stored.get("crop"):
-            stored["photo_aspect"], aspect = aspect, 1
-        if kind is Kind.ENLARGE and parent and "skin" not in parent.settings:
-            del stored["skin"]  # It stays a picture of release 0.2, whose Vary and Tweak keep skin.
-        if notes := submission.notes or (parent and parent.settings.get("notes")):
-            stored["notes"] = notes
-        has_audience = kind in PAINTINGS and not (submission.private or requester.alone)
-        if has_audience and await is_lendable(self._catalog, requester, credits):
-            stored["lendable"] = True
-        job = Job(
-            kind=kind,
-            settings={**stored, **facts, **marks},
-            credits=[Credit(name="DeepDream")] if kind is Kind.DREAM else credits,
-            aspect=aspect,
-            owner_id=requester.user_id,
-            parent_id=parent and parent.id,
-            private=submission.private,
-            labels=labels | requester.labels,
-            reply=submission.reply,
-        )
-        minutes = self._servers.rules(requester.guild_id).daily_minutes
-        await self._queue.submit(job, inputs, minutes, lambda: self._erasures.check(requester))
-        if kind in (Kind.STYLIZE, Kind.CLIP, Kind.TEXTURE):
-            with suppress(Refusal):  # The job was erased a moment ago, and its message is going too.
-                await self._catalog.note_use(requester, credits)
-        return job.id
-
-    async def _check_borrowed(
-        self, requester: Requester, credits: Sequence[Credit], home_id: int | None
-    ) -> None:
-        abroad = home_id not in (None, requester.guild_id)
-        for used in credits:
-            lent = is_borrowed(used, requester.user_id)
-            if lent and (abroad or not await self._catalog.reaches(requester, used["ref"])):
-                raise Refusal("That member's preset is withdrawn, or belongs to another server. Try Tweak.")
-
-
-def _can_move(settings: AnySettings) -> bool:
-    """Return whether a clip can be painted with these settings, or only one of its frames."""
-    return isinstance(settings, Settings) and not (settings.classic or settings.timelapse)
-
-
-def _parts_of(photo: Photo, settings: AnySettings) -> tuple[dict[str, File | None], dict[str, Any]]:
-    """Return the files and the annotations in which a job keeps its photo."""
-    files, facts = {"photo": photo.file, "mask": photo.mask}, given(use=photo.use)
-    if photo.clip and _can_move(settings):
-        return files | {"clip": photo.clip.file}, facts | {"clip": photo.clip.facts}
-    return files, facts | ({"one_frame": True} if photo.clip else {})
 
 
 def _another_seed(seed: int) -> int:

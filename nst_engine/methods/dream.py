@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable
 
 import torch
+from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
@@ -28,6 +29,7 @@ from nst_engine.spec.settings import Colors
 
 JITTER = 16  # pixels: one cell of the deepest layer
 BOOST = 0.8
+ZOOM = 1.6  # into a dream, to go deeper
 DISTANCE = 0.6  # that the steps add up to, at intensity 50, in root mean square
 
 
@@ -60,7 +62,7 @@ def dream(request: DreamRequest[ImageSource], resources: Resources) -> Steps[Ren
     finished = None if request.picture is None else load_as("The picture", request.picture, None)
     if finished:
         plan = dream_enlarging_plan(settings, max(finished.size))
-    compositor = Compositor(load_as("The photo", request.photo, plan[-1].size), None, Colors.STYLE)
+    compositor = Compositor(_photo(request, plan[-1].size), None, Colors.STYLE)
     runner = StageRunner(resources, plan, compositor.shrunk(FINEST).finish)
     dice, detail = random.Random(settings.seed), torch.zeros(1, 3, 1, 1, device=place)
     if finished:
@@ -78,6 +80,16 @@ def dream(request: DreamRequest[ImageSource], resources: Resources) -> Steps[Ren
         pixels = yield from runner.run(stage, solver, capture=False)  # Each step has a shift of its own.
         detail = pixels - ground
     return Rendering(compositor.finish(to_image(pixels)))
+
+
+def _photo(request: DreamRequest[ImageSource], size: int) -> Image.Image:
+    """Return what to dream over. Without the zoom, a second dream only hardens the first one's shapes."""
+    if request.draft is None:
+        return load_as("The photo", request.photo, size)
+    dreamt = load_as("The dream", request.draft, size)
+    across, down = (side * (1 - 1 / ZOOM) / 2 for side in dreamt.size)
+    middle = (across, down, dreamt.width - across, dreamt.height - down)
+    return dreamt.resize(dreamt.size, Image.Resampling.LANCZOS, middle)
 
 
 def _excitement(runner: StageRunner, canvas: Canvas, layer: str, channel: int | None) -> Objective:

@@ -9,7 +9,7 @@ from bot.storage.database import open_database
 from bot.storage.files import FileStore
 from bot.storage.models import Job, JobFile, Reply
 from bot.studio.assembly import Studio
-from bot.studio.inputs import StyleSet
+from bot.studio.inputs import Photo, StyleSet
 from bot.studio.submitter import Submission
 from nst_engine import Settings
 from nst_engine.spec.requests import Encoded
@@ -17,6 +17,7 @@ from tests.bot.engines.fixed import FixedFleet
 from tests.pictures import sample, saved
 
 PICTURE = saved(sample((96, 64)))
+PHOTO = Photo(Encoded(PICTURE, "png"), 2 / 3)
 LIMITS = Limits(keep_days=30, member_megabytes=1)
 ROOMY = Limits(keep_days=30, member_megabytes=100)  # enough for the built-in paintings
 _message_ids = itertools.count(1000)
@@ -78,17 +79,19 @@ async def store(files, data):
         return row
 
 
-def submission(requester):
+def submission(requester, private=False):
     reply = new_reply(requester.guild_id)
     reply.channel_id = requester.channel_id
-    return Submission(requester, reply, private=False)
+    return Submission(requester, reply, private)
 
 
-async def paint_next(queue):
+async def paint_next(queue, has_subject=None):
     """Finish the next job in line, with bytes of its own for each output."""
     job = await queue.claim()
     names = ("picture", "thumbnail", *(f"draft{number}" for number in range(1, 5)))
-    await queue.finish(job.id, {name: Encoded(f"{name} of {job.id}".encode(), "png") for name in names}, 1)
+    await queue.finish(
+        job.id, {name: Encoded(f"{name} of {job.id}".encode(), "png") for name in names}, 1, has_subject
+    )
     return await queue.get(job.id)
 
 

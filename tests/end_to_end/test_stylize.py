@@ -46,7 +46,7 @@ async def test_a_photo_goes_from_the_line_through_previews_to_a_painting(discord
     await message.until(finished, timeout=180)
 
     assert bob.sees() == [ahead, message]
-    assert "The Great Wave off Kanagawa, by Katsushika Hokusai" in message.text
+    assert "The Great Wave, by Katsushika Hokusai" in message.text
     assert message.buttons == [
         "Enlarge",
         "Vary",
@@ -124,9 +124,13 @@ async def test_every_control_reaches_the_engine(discord, weights):
 async def test_presets_are_suggested_while_typing(discord):
     alice = discord.user("alice")
 
-    assert len(await alice.autocomplete("stylize", preset="")) == 12
+    assert len(await alice.autocomplete("stylize", preset="")) == 25
     suggestions = await alice.autocomplete("stylize", preset="HOKU")
-    assert [suggestion["value"] for suggestion in suggestions] == ["great-wave", "poppies"]
+    assert [suggestion["value"] for suggestion in suggestions] == [
+        "great-wave",
+        "poppies",
+        "built-in:waterfall",
+    ]
 
 
 async def test_a_private_picture_is_seen_by_nobody_else(discord):

@@ -73,6 +73,8 @@ class Discord:
         app.router.add_get(files, pipeline.endpoint(files, "download", self.cdn.download))
         avatars = "/avatars/{user_id}/{filename}"
         app.router.add_get(avatars, pipeline.endpoint(avatars, "download", self.cdn.avatar))
+        for route in ("/emojis/{filename}", "/stickers/{filename}"):
+            app.router.add_get(route, pipeline.endpoint(route, "download", self.cdn.expression))
         app.router.add_get("/gateway", self.gateway.serve)
         app.router.add_route("*", "/{anything:.*}", pipeline.unknown_route)
 

@@ -19,6 +19,7 @@ from bot.chat.ui.cards import Card, Picture, view_of
 from bot.imaging import Imaging
 from bot.jobs.replies import Replies
 from bot.storage.models import Job, Reply, Takedown
+from bot.studio.uses import made_for
 from nst_engine.errors import ImageError
 
 CHANNEL_SIZE_LIMIT = 10 * 2**20  # An interaction's own limit may come from its user's Nitro.
@@ -107,7 +108,9 @@ class Editor:
 
     async def fetch(self, job: Job) -> discord.Message:
         message: discord.Message = await self._by_any_route(
-            job.reply, lambda webhook: webhook.fetch_message(ORIGINAL), lambda message: message.fetch()
+            job.reply,
+            lambda webhook: webhook.fetch_message(_target(job.reply)),
+            lambda message: message.fetch(),
         )
         return message
 
@@ -129,7 +132,7 @@ class Editor:
         _use_own_token_locks()  # It must not wait for a slow upload to that message, which it is to prevent.
 
         async def by_token(webhook: discord.Webhook) -> None:
-            target: Any = takedown.message_id if takedown.post_id else ORIGINAL
+            target: Any = takedown.message_id if takedown.post_id else _target(takedown)
             try:
                 await webhook.delete_message(target)
             except discord.NotFound as error:
@@ -159,7 +162,7 @@ class Editor:
         return await channel.send(POST_TO_COME, nonce=f"post-{post_id}")
 
     async def _put_by_token(self, job: Job, card: Card, webhook: discord.Webhook) -> Any:
-        return await self.put(partial(webhook.edit_message, ORIGINAL), card, job.reply.size_limit)
+        return await self.put(partial(webhook.edit_message, _target(job.reply)), card, job.reply.size_limit)
 
     async def _by_any_route(
         self,
@@ -202,6 +205,7 @@ class Editor:
 
     async def put(self, edit: Callable[..., Awaitable[Any]], card: Card, limit: int) -> Any:
         """Edit a message into a card, with pictures made small enough for Discord to take."""
+        card = replace(card, pictures=[await self._made_usable(picture) for picture in card.pictures])
         for _ in range(1 + HALVINGS):
             pictures = [await self._fitted(picture, limit) for picture in card.pictures]
             text = card.text if pictures == list(card.pictures) else card.text + card.if_shrunk
@@ -218,6 +222,17 @@ class Editor:
                 limit = max(len(picture.file.data) for picture in pictures) // 2
         raise PictureRefused("Discord refused the picture as too large, even at an eighth of its bytes.")
 
+    async def _made_usable(self, picture: Picture) -> Picture:
+        """Give an emoji or a sticker a size and a format that Discord accepts as one."""
+        if not picture.use:
+            return picture
+        try:
+            return replace(picture, file=await made_for(picture.use, picture.file.data, self._imaging))
+        except ImageError:
+            raise PictureRefused(
+                f"It could not be fitted to Discord's limits for each {picture.use}."
+            ) from None
+
     async def _fitted(self, picture: Picture, limit: int) -> Picture:
         if len(picture.file.data) <= limit:
             return picture
@@ -232,9 +247,20 @@ def _use_own_token_locks() -> None:
     async_context.set(AsyncWebhookAdapter())  # type: ignore[no-untyped-call]
 
 
+def follow_up_token(token: str, message_id: int) -> str:
+    """Return the token to store for a follow-up message, which has to be named by its id."""
+    return f"{token} {message_id}"
+
+
+def _target(reply: Reply | Takedown) -> Any:
+    """Return the name by which a stored token reaches its message."""
+    return str(reply.token).partition(" ")[2] or ORIGINAL
+
+
 def webhook_of(client: discord.Client, token: str) -> discord.Webhook:
+    """Return the webhook of an interaction's token, which may be one from `follow_up_token`."""
     assert client.application_id
-    webhook = discord.Webhook.partial(client.application_id, token, client=client)
+    webhook = discord.Webhook.partial(client.application_id, token.partition(" ")[0], client=client)
     webhook.type = discord.WebhookType.application  # or it would refuse to send privately
     return webhook
 

@@ -1,18 +1,20 @@
 """The buttons on a job's card that stop it, go on from it, or delete it."""
 
 from bot.chat.features.history import queue_card
-from bot.chat.interactions.answers import acknowledge, defer, show, stay_private, tell_privately
+from bot.chat.interactions.answers import acknowledge, defer, show, stay_private, tell_privately, think
 from bot.chat.interactions.arrival import token_expiry
 from bot.chat.interactions.context import Interaction
 from bot.chat.interactions.forms import chosen
 from bot.chat.interactions.routing import on
-from bot.chat.ui.cards import Action, Button, Card, Rows, view_of
-from bot.chat.ui.job_card import result_buttons
+from bot.chat.ui.cards import Action, Button, Card, Picture, Rows, view_of
+from bot.chat.ui.job_card import result_buttons, result_stem
+from bot.chat.ui.wording import wording
 from bot.errors import Refusal
 from bot.jobs.kinds import ARTWORKS, PAINTINGS, Kind
 from bot.storage.models import ACTIVE, Job, State, Takedown
 from bot.studio.changes import Change, changes_for
 from bot.studio.submitter import Submission
+from bot.studio.uses import USE_BYTES, made_for
 
 
 async def result(
@@ -121,6 +123,21 @@ async def go_deeper(interaction: Interaction, job_id: int) -> None:
 async def paint_whole(interaction: Interaction, job_id: int) -> None:
     job = await result(interaction, job_id, (Kind.DRAFTS, *PAINTINGS), (State.FAILED,))
     await interaction.client.studio.submitter.paint_whole(await go_on_from(interaction, job), job)
+
+
+@on(Action.CONVERT)
+async def as_gif(interaction: Interaction, job_id: int) -> None:
+    """Send a clip as a GIF, in private, so that no public copy outlasts its Delete button."""
+    studio, job = interaction.client.studio, await result(interaction, job_id, (Kind.CLIP,))
+    await think(interaction)
+    clip, limit = await studio.files.get(job.outputs["picture"]), interaction.filesize_limit
+    if use := job.settings.get("use"):
+        clip, limit = (await made_for(use, clip, studio.imaging)).data, min(limit, USE_BYTES[use])
+    gif = Picture(
+        result_stem(job), await studio.imaging.as_gif(clip, limit), wording(job).alt_text, job.spoiler
+    )
+    await result(interaction, job_id)  # It may have been deleted meanwhile.
+    await show(interaction, Card("Here it is as a GIF, to save or send on.", [gif]))
 
 
 @on(Action.DELETE)

@@ -1,26 +1,30 @@
-"""Where a picture can be downloaded from, and finding one in a message."""
+"""Where a picture or a clip can be downloaded from."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, Self
 
 from yarl import URL
 
+MEDIA_PROXY = URL("https://media.discordapp.net")
 SPOILER_FLAG = 1 << 3
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".webm")
 PICTURE_SUFFIXES = (
-    ".heic",
-    ".heif",
-    ".jxl",
-    ".avif",
-    ".tif",
-    ".tiff",
-    ".bmp",
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".webp",
-    ".gif",
+    *(".png", ".apng", ".jpg", ".jpeg", ".webp", ".gif"),
+    *(".heic", ".heif", ".jxl", ".avif", ".tif", ".tiff", ".bmp"),
 )
+
+
+class Sort(StrEnum):
+    """What a file is in Discord. Each is one letter, since a button's id may hold ten."""
+
+    FILE = "f"
+    LINK = "l"  # to an attachment, as a member pasted it
+    GIFV = "g"  # a video that the GIF picker plays as if it were a GIF
+    EMOJI = "e"
+    STICKER = "s"
+    LOTTIE = "v"  # a sticker that is a vector animation
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Source:
     width: int | None = None
     height: int | None = None
     spoiler: bool = False
+    sort: Sort = Sort.FILE
 
     @classmethod
     def of(cls, media: Mapping[str, Any]) -> Self:
@@ -51,43 +56,11 @@ class Source:
         )
 
     @property
+    def seems_a_video(self) -> bool:
+        return self.content_type.startswith("video/") or self.filename.lower().endswith(VIDEO_SUFFIXES)
+
+    @property
     def seems_a_picture(self) -> bool:
-        return self.content_type.startswith("image/") or self.filename.lower().endswith(PICTURE_SUFFIXES)
-
-
-def picture_in(message: Mapping[str, Any]) -> Source | None:
-    """Return the first picture in a message's JSON, or in one that it forwards; or else any attachment."""
-    parts = [message, *(snapshot["message"] for snapshot in message.get("message_snapshots") or ())]
-    found = [source for part in parts for source in _pictures(part)]
-    found += [Source.of(attachment) for part in parts for attachment in part.get("attachments") or ()]
-    return found[0] if found else None
-
-
-def _pictures(message: Mapping[str, Any]) -> Iterator[Source]:
-    yield from (
-        source for source in map(Source.of, message.get("attachments") or ()) if source.seems_a_picture
-    )
-    link_is_hidden = "||" in (message.get("content") or "")
-    for part in ("image", "thumbnail"):
-        for embed in message.get("embeds") or ():
-            if (embed.get(part) or {}).get("url"):
-                yield _hidden_if(link_is_hidden, Source.of(embed[part]))
-    yield from _in_components(message.get("components") or [], hidden=False)
-
-
-def _in_components(node: Any, hidden: bool) -> Iterator[Source]:
-    """Yield the pictures in nested components, any of which can be a spoiler."""
-    if isinstance(node, list):
-        for child in node:
-            yield from _in_components(child, hidden)
-    elif isinstance(node, dict):
-        hidden = hidden or bool(node.get("spoiler"))
-        for key, child in node.items():
-            if key not in ("media", "file"):
-                yield from _in_components(child, hidden)
-            elif (source := Source.of(child)).seems_a_picture or (key == "media" and not source.content_type):
-                yield _hidden_if(hidden, source)
-
-
-def _hidden_if(hidden: bool, source: Source) -> Source:
-    return replace(source, spoiler=source.spoiler or hidden)
+        """Whether its type or its name is that of a picture or a clip."""
+        named = self.filename.lower().endswith(PICTURE_SUFFIXES)
+        return self.content_type.startswith("image/") or named or self.seems_a_video

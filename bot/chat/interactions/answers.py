@@ -1,6 +1,8 @@
 """Answers to interactions, and the one place that turns an error into a reply."""
 
 import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import aiohttp
@@ -12,6 +14,7 @@ from bot.chat.delivery.editor import (
     UNKNOWN_MESSAGE,
     PictureRefused,
     ends_token,
+    follow_up_token,
     is_final,
     message_of,
 )
@@ -65,11 +68,36 @@ async def open_submission(interaction: Interaction, private: bool, in_place: boo
     else:
         message_id = await think(interaction, private)
         private = interaction.extras[PLACEHOLDER_IS_PRIVATE]
+    return _submission(interaction, requester, message_id, interaction.token, private)
+
+
+@asynccontextmanager
+async def follow_up_submission(
+    interaction: Interaction, private: bool, mentions: bool
+) -> AsyncIterator[Submission]:
+    """Send a further message, for one more job from an interaction. It is deleted if the job is refused.
+
+    Unless it `mentions` its owner when it is ready, the job ends quietly.
+    """
+    message = await interaction.followup.send("Putting it in line…", ephemeral=private, wait=True)
+    token, private = follow_up_token(interaction.token, message.id), private or message.flags.ephemeral
+    submission = _submission(interaction, requester_of(interaction), message.id, token, private)
+    submission.reply.mentioned = not mentions
+    try:
+        yield submission
+    except Refusal:
+        await message.delete()
+        raise
+
+
+def _submission(
+    interaction: Interaction, requester: Requester, message_id: int, token: str, private: bool
+) -> Submission:
     reply = Reply(
         guild_id=requester.guild_id,
         channel_id=requester.channel_id,
         message_id=message_id,
-        token=interaction.token,
+        token=token,
         token_expires_at=token_expiry(interaction),
         size_limit=interaction.filesize_limit,
         needs_token=private or not reachable(interaction),

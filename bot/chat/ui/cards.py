@@ -7,6 +7,7 @@ from typing import Literal
 
 import discord
 
+from bot.studio.uses import Use
 from nst_engine.spec.requests import Encoded
 
 LONGEST_LABEL = 100  # of a choice
@@ -79,6 +80,8 @@ def custom_id(action: Action, *arguments: object) -> str:
 
 @dataclass(frozen=True)
 class Button:
+    """A button, whose id is its action and its arguments."""
+
     label: str
     action: Action
     arguments: tuple[object, ...] = ()
@@ -103,10 +106,13 @@ NEVER_MIND = Button("Never mind", Action.NEVER_MIND)
 
 @dataclass(frozen=True)
 class Picture:
+    """A file to attach. Its name is its stem and its format's extension."""
+
     stem: str
     file: Encoded
     alt_text: str
     spoiler: bool = False
+    use: Use | None = None  # It is sent in a size and a format that Discord accepts as that.
 
 
 @dataclass(frozen=True)

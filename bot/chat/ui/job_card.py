@@ -39,13 +39,17 @@ async def outcome_card(job: Job, files: FileStore) -> Card:
         )
         return Card(f"{title(job)}\n{ending}", rows=result_buttons(job))
     shown = {
-        "picture": (words.stem or f"impasto-{job.id}", words.alt_text),
-        "timelapse": ("timelapse", "An animation of the picture forming"),
+        "picture": (
+            words.stem or result_stem(job),
+            words.alt_text,
+            None if words.stem else job.settings.get("use"),
+        ),
+        "timelapse": ("timelapse", "An animation of the picture forming", None),
     }
     try:
         pictures = [
-            Picture(stem, await files.picture(job.outputs[name]), alt_text, job.spoiler)
-            for name, (stem, alt_text) in shown.items()
+            Picture(stem, await files.picture(job.outputs[name]), alt_text, job.spoiler, use)
+            for name, (stem, alt_text, use) in shown.items()
             if name in job.outputs
         ]
     except MissingFile:
@@ -55,6 +59,11 @@ async def outcome_card(job: Job, files: FileStore) -> Card:
     return Card(
         "\n".join([title(job), *words.advice, *small_print(job)]), pictures, result_buttons(job), SHRUNK
     )
+
+
+def result_stem(job: Job) -> str:
+    """Return the name of a finished picture's file, which no other file's name resembles."""
+    return f"impasto-{job.id}"
 
 
 def refused_card(job: Job, reason: str) -> Card:

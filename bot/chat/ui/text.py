@@ -128,7 +128,7 @@ def figures_of(job: Job) -> list[str]:
     if job.kind == Kind.DRAFTS:
         figures.pop()
     if job.kind == Kind.CLIP:
-        figures.append(f"a clip of {length(settings['max_seconds'])}")
+        figures.append(f"a clip of {length(settings['length'])}")
     return [*figures, f"took {job.seconds:.1f} s"] if job.seconds else figures
 
 

@@ -61,7 +61,7 @@ def title(job: Job) -> str:
         case Kind.TEXTURE:
             return f"A texture from {style}" if any(job.credits) else "**A texture from your picture**"
         case Kind.DREAM:
-            return f"**A dream of {_sought(job)}**"
+            return f"**A {'deeper dream' if job.settings.get('deeper') else 'dream'} of {_sought(job)}**"
         case Kind.INSPECT:
             return f"**What the network sees: {job.settings['view']}**"
 
@@ -72,8 +72,8 @@ def small_print(job: Job) -> list[str]:
     hidden = {Kind.DRAFTS: {"weights"}, Kind.SWATCH: {"quality"}}.get(Kind(job.kind), set())
     if unusual := describe_settings({name: settings[name] for name in settings.keys() - hidden}, quiet=True):
         lines.append(f"-# {unusual}")
-    if job.kind == Kind.CLIP and (clip := Clip.of(job)) and clip.is_cut_at(settings["max_seconds"]):
-        lines.append(f"-# Only the first {length(settings['max_seconds'])}: the most that this bot paints.")
+    if job.kind == Kind.CLIP and (clip := Clip.of(job)) and clip.is_cut_at(settings["length"]):
+        lines.append(f"-# Only the first {length(settings['length'])}: the most that this bot paints.")
     if settings.get("one_frame"):
         lines.append(ONE_FRAME)
     return lines
@@ -103,12 +103,15 @@ def wording(job: Job) -> Wording:
 
 def _painting(job: Job) -> Wording:
     own, labels = (job.id,), {change.value: CHANGES[change] for change in changes_for(job)}
-    is_animation = job.kind == Kind.CLIP and format_of(job.settings) == "webp"
-    gif = [Button("GIF", Action.CONVERT, own, "primary")] if is_animation else []
+    use = job.settings.get("use")
+    is_webp = job.kind == Kind.CLIP and format_of(job.settings) == "webp"
+    gif = [Button("GIF", Action.CONVERT, own, "primary")] if is_webp else []
     menu = Menu(Action.CHANGE, own, labels, placeholder="Change it…")
     again = [*_enlarge(job), *gif, _vary(job), Button("Tweak", Action.TWEAK, own)]
     save = Button("Save preset", Action.SAVE, own)
     advice = [CLASSIC_SIZE] if job.settings.get("classic") and job.kind == Kind.ENLARGE else []
+    if use:
+        advice.append(f"-# Save it, and it is ready to upload as a server's {use}.")
     if "challenge" in job.settings.get("notes", ()):  # Entering is its one way to become public.
         enter = Button("Enter this picture", Action.ENTRY, (job.id, 0), "primary")
         return Wording(_repainted(job), [[enter], menu, again, [save]], [ENTERING, *advice])

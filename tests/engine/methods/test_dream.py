@@ -1,12 +1,12 @@
 import pytest
 import torch
 
-from nst_engine import RequestError
+from nst_engine import DreamRequest, DreamSettings, RequestError
 from nst_engine.network.canvas import Canvas
 from nst_engine.optimize.losses import ActivationLoss
 from nst_engine.spec.plans import DREAM_LAYERS
 from nst_engine.spec.settings import Depth
-from tests.pictures import difference, half_hidden, sample
+from tests.pictures import difference, fine_detail, half_hidden, opened, sample
 
 PHOTO = sample((96, 64))
 QUICK = {"size": 96, "steps": 10}
@@ -69,3 +69,19 @@ def test_the_loss_by_hand(channel, loss, gradient):
 
     assert term(rows) == loss
     assert term.pull(rows, torch.tensor(1.0)).tolist() == [gradient]
+
+
+def test_a_dream_is_enlarged_as_it_is_with_new_detail_and_zoomed_into_to_go_deeper(api, engine):
+    def again(size, **start):
+        settings = DreamSettings(depth="strokes", size=size, steps=10)
+        return opened(engine.render(DreamRequest(sample(), settings, **start)).picture.data)
+
+    dreamt = api.dream(sample(), depth="strokes", **QUICK)
+
+    large, deeper = again(192, picture=dreamt), again(96, draft=dreamt)
+
+    assert difference(large.resize(dreamt.size), dreamt) < difference(PHOTO, dreamt) / 2
+    assert fine_detail(large) > 2 * fine_detail(dreamt.resize(large.size))
+    assert deeper.size == dreamt.size
+    middle = dreamt.resize(dreamt.size, box=(18, 12, 78, 52))
+    assert difference(deeper, middle) < difference(deeper, dreamt) / 2

@@ -4,12 +4,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nst_engine import Quality, RequestError, TextureSettings, load_image
+from nst_engine import Quality, RequestError, Style, TextureRequest, TextureSettings, load_image
 from nst_engine.network.canvas import Canvas
 from nst_engine.optimize.moments import describe
 from nst_engine.spec.built_in import style_file
 from nst_engine.spec.plans import texture_plan
-from tests.pictures import difference, levels
+from tests.pictures import difference, fine_detail, levels, opened
 
 
 def jumps(picture, axis):
@@ -34,7 +34,7 @@ def test_every_blocks_gram_matrix_comes_near_the_paintings(api, ordinary):
         assert (last - target).norm() < 0.4 * (first - target).norm()
 
 
-def test_a_tileable_texture_jumps_no_more_at_the_wrap_than_inside(api):
+def test_a_tileable_texture_jumps_no_more_at_the_wrap_than_inside_even_when_enlarged(api, engine):
     wrapping, plain = (
         api.texture("great-wave", tileable=tileable, size=160, aspect="3:2", steps=30, brush=2)
         for tileable in (True, False)
@@ -45,6 +45,12 @@ def test_a_tileable_texture_jumps_no_more_at_the_wrap_than_inside(api):
         assert (
             jumps(wrapping, axis).max() < 1.8 < jumps(plain, axis)[0]
         )  # The seam has not just moved inside.
+    settings = TextureSettings(tileable=True, size=320, aspect="3:2", brush=2, quality="draft")
+    request = TextureRequest((Style(style_file("great-wave")),), settings, picture=wrapping)
+    large = opened(engine.render(request).picture.data)
+    assert difference(large.resize(wrapping.size), wrapping) < 12
+    assert fine_detail(large) > 1.3 * fine_detail(wrapping.resize(large.size))
+    assert max(jumps(large, axis)[0] for axis in (0, 1)) < 1.5
 
 
 def test_the_seed_and_the_layers_change_it(api):

@@ -21,12 +21,13 @@ from nst_engine.spec.settings import (
 )
 
 
-@app_commands.command(description="Repaint a photo in the style of a painting")
+@app_commands.command(description="Repaint a photo or a clip in the style of a painting")
 @app_commands.describe(
-    image="The photo to repaint",
+    image="The photo, GIF or short video to repaint",
     preset="A painting or a saved style. Leave it out to choose from four drafts",
     style="A picture of your own to take the style from. With a preset too, they are blended",
     private=options.PRIVATE_HELP,
+    still="Paint one frame of a GIF or a video, and not all of it",
     seed=help_text("seed"),
     method="modern is the usual. classic is the original method of 2015, and much slower",
     timelapse=help_text("timelapse"),
@@ -53,6 +54,7 @@ async def stylize(
     area: str | None = None,
     background: str | None = None,
     crop: str | None = None,
+    still: bool = False,
     method: Literal["modern", "classic"] = "modern",
     timelapse: bool | None = None,
     seed: Seed | None = None,
@@ -79,7 +81,7 @@ async def stylize(
     check_background(Settings(**settings), bool(behind))
 
     submission = await acknowledge(interaction, private)
-    photo = await uploads.photo(subject, masking)
+    photo = await (uploads.photo if still else uploads.photo_or_clip)(subject, masking)
     style_sets = [await studio.catalog.style_set(each) for each in presets] + [
         await uploads.style_set(each) for each in own
     ]
