@@ -1,8 +1,8 @@
 """Running a method's stages, each of which is a number of solver steps at one size."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 from PIL import Image
@@ -10,14 +10,32 @@ from torch import Tensor
 
 from nst_engine.errors import NotFinite
 from nst_engine.hardware.memory import tile_side
+from nst_engine.hardware.recent import Recent
 from nst_engine.network.canvas import to_image
 from nst_engine.network.vgg import VGG
 from nst_engine.optimize.graphs import Graphs
+from nst_engine.optimize.losses import LayerTarget
 from nst_engine.optimize.solver import Solver
 from nst_engine.optimize.steps import Step, Steps
+from nst_engine.optimize.style import Blend
 from nst_engine.segmentation.segmenter import Segmenter
 from nst_engine.spec.schedule import FINEST, Stage
 from nst_engine.spec.settings import SIZE
+
+KEPT_BLENDS = 8
+KEPT_TARGETS = 48  # of up to 3 MB each: enough for a sheet of drafts, the pick, and its next few tries
+
+
+class StyleCache:
+    """The styles that were used last, so that the next picture in one of them need not prepare it again."""
+
+    def __init__(self) -> None:
+        self._blends = Recent[Blend](KEPT_BLENDS)
+        self.targets = Recent[Mapping[str, LayerTarget]](KEPT_TARGETS)
+
+    def kept(self, style: Blend) -> Blend:
+        """Return an equal blend that has its palettes already, or else keep this one."""
+        return self._blends.get(style.key, lambda: style)
 
 
 @dataclass(frozen=True)
@@ -28,6 +46,7 @@ class Resources:
     segmenter: Segmenter
     graphs: Graphs | None = None
     largest_tile: int = SIZE.high
+    styles: StyleCache = field(default_factory=StyleCache)
 
 
 class StageRunner:
@@ -41,6 +60,7 @@ class StageRunner:
     ) -> None:
         self.network = resources.network
         self.device = resources.network.device
+        self.styles = resources.styles
         self._resources = resources
         self._finish = finish
         self._done, self._total = 0.0, sum(stage.step_cost * stage.steps for stage in plan)

@@ -1,11 +1,13 @@
 """One or more paintings as a target for the optimizer, at whatever size it is working."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import Self
 
 import torch
 from PIL import Image, ImageOps, ImageStat
 
+from nst_engine.hardware.recent import fingerprint
 from nst_engine.images.resizing import fit, resize, with_alpha
 from nst_engine.network.canvas import Canvas
 from nst_engine.network.vgg import VGG
@@ -63,6 +65,12 @@ class Blend:
             self._least,
             self._calibrations,
         )
+
+    @cached_property
+    def key(self) -> Hashable:
+        """What an equal blend has too, for finding it in a cache."""
+        paintings = zip(map(fingerprint, self._paintings), self._weights, self._calibrations, strict=True)
+        return *paintings, self._brush, self._least
 
     def strength(self, asked: int) -> int:
         """Return the strength that the one asked for stands for with these paintings."""

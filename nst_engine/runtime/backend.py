@@ -12,7 +12,7 @@ from nst_engine.hardware.device import PLAIN_CPU, Device, fallbacks
 from nst_engine.hardware.memory import FRUGAL_TILE_SIDES, is_out_of_memory, release_memory
 from nst_engine.network.vgg import VGG, Convolutions
 from nst_engine.optimize.graphs import CudaCapture, Graphs
-from nst_engine.optimize.stages import Resources
+from nst_engine.optimize.stages import Resources, StyleCache
 from nst_engine.optimize.steps import Steps
 from nst_engine.runtime.selfcheck import arithmetic_fault, replay_fault
 from nst_engine.segmentation.segmenter import Segmenter
@@ -41,6 +41,7 @@ class Backend:
         ):
             log.warning("CUDA graphs failed their check, so the engine runs without them: %s", fault)
             self._graphs = None
+        self._styles = StyleCache()
         self._jobs = 0
 
     @property
@@ -54,11 +55,9 @@ class Backend:
         """Run a method. If it overflows it starts again in float32, and out of memory, in smaller tiles."""
         smaller = iter(FRUGAL_TILE_SIDES)
         graphs = None if self._jobs else self._graphs  # A paused job has its state in a graph.
-        resources = (
-            Resources(self._network, segmenter, None, next(smaller))
-            if frugal
-            else Resources(self._network, segmenter, graphs)
-        )
+        resources = Resources(self._network, segmenter, graphs, styles=self._styles)
+        if frugal:
+            resources = replace(resources, graphs=None, largest_tile=next(smaller))
         self._jobs += 1
         try:
             while True:
@@ -80,6 +79,7 @@ class Backend:
                     resources = replace(resources, graphs=None, largest_tile=side)
                 if graphs is not None:
                     graphs.clear()
+                self._styles.targets.clear()
                 release_memory(self.device)
         finally:
             self._jobs -= 1

@@ -1,6 +1,5 @@
 """The segmenter, which says where a photo's subject, skin, hair, faces and eyes are."""
 
-import hashlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
 
+from nst_engine.hardware.recent import Recent, fingerprint
 from nst_engine.segmentation.dino import PATCH, Dino
 from nst_engine.segmentation.edges import snap, visible
 from nst_engine.segmentation.head import FITTED, MAPS, Head
@@ -51,15 +51,11 @@ class Segmenter:
         self._dino = Dino(weights, place)
         self._head = Head().eval()
         self._head.load_state_dict(load_file(FITTED))
-        self._recent: dict[bytes, Regions] = {}  # by the hash of the photo, with the latest last
+        self._recent = Recent[Regions](REMEMBERED)
 
     def regions(self, photo: Image.Image) -> Regions:
         """Find the regions of an RGB or RGBA photo. Those of the last few are kept, for its next picture."""
-        key = hashlib.sha256(repr(photo.size).encode() + photo.tobytes()).digest()
-        self._recent[key] = self._recent.pop(key) if key in self._recent else self._find(photo)
-        if len(self._recent) > REMEMBERED:
-            del self._recent[next(iter(self._recent))]
-        return self._recent[key]
+        return self._recent.get(fingerprint(photo), lambda: self._find(photo))
 
     @torch.no_grad()
     def _find(self, photo: Image.Image) -> Regions:

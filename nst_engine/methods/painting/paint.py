@@ -4,6 +4,7 @@ The *ground* is the photo in the painting's colours, and the *paint* is the pict
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from PIL import Image
@@ -153,7 +154,9 @@ class Painter:
         self._targets = {} if targets is None else targets
         self._place = runner.device.place
         self._study = study
-        self._regions = regions
+        self._regions = regions = [
+            replace(region, style=runner.styles.kept(region.style)) for region in regions
+        ]
         self._settings = settings
         self._strength = regions[0].style.strength(settings.strength)
         palettes = [region.style.palette(COARSEST) for region in regions]
@@ -219,7 +222,9 @@ class Painter:
         targets = []
         for place, region in enumerate(self._styled):
             if (key := (place, stage.size, stage.top)) not in self._targets:
-                self._targets[key] = StyleTarget.prepare(network, region.style, stage, region.layers, side)
+                self._targets[key] = StyleTarget.prepare(
+                    self._runner, region.style, stage, region.layers, side
+                )
             targets.append((region.of(photo), self._targets[key]))
         weights = balance(self._strength, self._study.softness, stage)
         terms = painting_terms(network, photo, ground, targets, self._study, self._likeness, weights)

@@ -6,9 +6,9 @@ from typing import Self
 
 import torch
 
-from nst_engine.network.vgg import VGG
 from nst_engine.optimize.losses import LayerTarget
 from nst_engine.optimize.moments import Gaussian
+from nst_engine.optimize.stages import StageRunner
 from nst_engine.optimize.style import Blend
 from nst_engine.spec.schedule import Stage
 
@@ -28,11 +28,16 @@ class StyleTarget:
 
     @classmethod
     def prepare(
-        cls, network: VGG, style: Blend, stage: Stage, layers: Collection[str], tile_side: int
+        cls, runner: StageRunner, style: Blend, stage: Stage, layers: Collection[str], tile_side: int
     ) -> Self:
-        """Measure the style in those of `layers` that the stage reaches."""
-        reached = [layer for layer in layers if layer <= stage.top]
-        return cls.of(style.moments(network, stage.size, reached, tile_side), network.device.dtype)
+        """Measure the style in those of `layers` that the stage reaches, unless that was done lately."""
+        network, reached = runner.network, [layer for layer in layers if layer <= stage.top]
+
+        def measure() -> Mapping[str, LayerTarget]:
+            return cls.of(style.moments(network, stage.size, reached, tile_side), network.device.dtype).layers
+
+        # Another tiling would round differently, and the picture must not depend on what came before it.
+        return cls(runner.styles.targets.get((network, style.key, stage.size, *reached, tile_side), measure))
 
     @classmethod
     def of(cls, moments: Mapping[str, Gaussian], dtype: torch.dtype) -> Self:
