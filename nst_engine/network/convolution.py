@@ -87,4 +87,4 @@ class Int8Convolution:
 
 
 def _pieces(maps: Tensor) -> tuple[Tensor, ...]:
-    return maps.permute(0, 2, 3, 1).reshape(-1).split(PIECE)
+    return torch.split(maps.permute(0, 2, 3, 1).reshape(-1), PIECE)
