@@ -19,6 +19,7 @@ import psutil
 import typer
 from discord import Permissions
 
+from benchmarks.contest import Contest
 from bot.chat.delivery.editor import POST_TO_COME
 from bot.studio.history import TOKEN_INTERVAL
 from tests.end_to_end.steps import carries_result, finished
@@ -56,6 +57,7 @@ class Chaos:
         self.processes: set[psutil.Process] = set()
         self.accepted: dict[int, set[int]] = {}  # the ids of jobs by their seeds, with those since deleted
         self.shared: list[Ask] = []
+        self.contest = Contest(host, dice, self.done)
 
     async def ask(self) -> None:
         dice, discord, seed = self.dice, self.discord, len(self.asks) + 1
@@ -77,7 +79,7 @@ class Chaos:
 
     def stored(self) -> dict[int, int]:
         """Return the ids of the jobs that are stored now, by their seeds, and add them to `accepted`."""
-        rows = self.host.query("SELECT settings ->> 'seed', id FROM jobs")
+        rows = self.host.query("SELECT settings ->> 'seed', id FROM jobs WHERE settings ->> 'notes' IS NULL")
         for seed, job_id in rows:
             self.accepted.setdefault(seed, set()).add(job_id)
         return dict(rows)
@@ -163,12 +165,15 @@ class Chaos:
             case "archived thread":
                 channel.archived, channel.locked = True, dice.random() < 0.3
             case "refused DM":
-                discord.fail("channel_edit", 403, 50007)
+                here = str(channel.id)
+                discord.fail(
+                    "channel_edit", 403, 50007, when=lambda request: request.path["channel_id"] == here
+                )
 
-    async def kill(self) -> None:
+    async def kill(self, victim: str | None = None) -> None:
         await asyncio.sleep(self.dice.random() ** 3)  # Often at once, while a command is being taken in.
         self.processes.update(self.host.children())
-        victim = self.dice.choices(["bot", "engines", "imaging"], [5, 4, 1])[0]
+        victim = victim or self.dice.choices(["bot", "engines", "imaging"], [5, 4, 1])[0]
         if victim != "bot" and (found := self.host.children(victim)):
             found[0].kill()
         else:
@@ -269,6 +274,7 @@ def _misplaced(chaos: Chaos) -> tuple[int, int]:
     by_job = {job_id: ask for ask in chaos.asks for job_id in jobs.get(ask.seed, ())}
     shown, leaked = Counter[int](), 0
     channels = {*chaos.discord.channels.values(), *(ask.user.channel for ask in chaos.asks)}
+    channels.remove(chaos.contest.channel)
     own = {ask.call.message: ask for ask in chaos.asks}
     for message in (message for channel in channels for message in channel.messages):
         names = {file.name for version in message.history for file in version.files}
@@ -305,6 +311,8 @@ async def run(jobs: int, users: int, kills: int, seed: int, folder: Path) -> dic
             if chaos.dice.random() < ERASE_CHANCE:
                 await chaos.erase(chaos.dice.choice(chaos.asks[-IN_LINE:]))
             chaos.stored()
+            if await chaos.contest.step():
+                await chaos.kill("bot")
             if number in doomed:
                 await chaos.kill()
             if chaos.dice.random() < FAULT_CHANCE:
@@ -329,6 +337,7 @@ async def run(jobs: int, users: int, kills: int, seed: int, folder: Path) -> dic
             "Doubled pictures": doubled,
             "Leaked pictures": leaked,
             "Deleted things that remain": remains,
+            "Challenges with missing, doubled or wrong winners": chaos.contest.wrong_results(),
             "Commands left thinking": outcomes["left thinking"],
             "Orphaned or missing files": len(host.stray_files()),
             "Orphaned processes": sum(not has_ended(process) for process in chaos.processes),

@@ -25,6 +25,10 @@ from tests.pictures import sample, saved
 
 JOBS, PRESETS, MEMBERS, PICTURE_POSTS, SERVERS, IN_LINE = 1_000_000, 100_000, 20_000, 100_000, 100, 200
 SHARED = PRESETS // 4
+POSTS, ENTRIES = PICTURE_POSTS + SHARED, 1000
+SECONDS_APART = 600  # so that the posts span over two years
+VIEWS = [{"view": view} for view in ("week", "month", "top", "new", "presets")]
+VIEWS += [{"view": view, "style": "great-wave"} for view in ("week", "top", "new")]
 TIMES = 100
 
 # The member who is timed has one job in 200, and 50 presets. Their server has a fifth of all posts.
@@ -52,11 +56,19 @@ FILLING = {
         """INTO presets (id, owner_id, name, key, settings, spoiler, adult, created_at)
         SELECT i, iif(i % 2000, i % :members + 1, :member), 'Style ' || i, 'style' || i, '{}', 0, 0, :now"""
     ],
-    PICTURE_POSTS + SHARED: [
+    POSTS: [
         f"""INTO posts (owner_id, guild_id, channel_id, message_id, is_preset, preset_id, copyable, credits,
-            spoiler, adult, score, created_at, digest, size, extension)
+            spoiler, adult, score, created_at, digest, size, extension, style, challenge_id)
         SELECT 1, iif(i % 5, i % {SERVERS} + 1, :server), 1, i, i <= {SHARED}, iif(i <= {SHARED}, i, NULL),
-            0, '[{{}}]', 0, 0, i * 7919 % 101, :now, :picture, 1000, 'webp'"""
+            0, '[{{"name": "Style"}}]', 0, 0, i * 7919 % 101, :now - ({POSTS} - i) * {SECONDS_APART},
+            :picture, 1000, 'webp', iif(i % 7, 'starry-night', 'great-wave'),
+            iif(i % 5 OR i < {POSTS - 5 * ENTRIES}, NULL, 1)""",
+        "INTO post_thumbnails (post_id, digest, size, extension) SELECT i, :thumbnail, 1000, 'webp'",
+    ],
+    1: [
+        """INTO challenges (id, guild_id, channel_id, message_id, theme, created_at, ends_at, closed, unshown,
+            winners_due, upload_until, spoiler, adult)
+        SELECT 1, :server, 1, 1, 'Pets', :now, :now + 86400, 0, 0, 0, 0, 0, 0"""
     ],
 }
 
@@ -104,10 +116,9 @@ async def main() -> None:
                 await timed("Autocomplete", alice.autocomplete("stylize", preset=typed))
                 page = await timed("`/history`", answer(alice, "history"))
                 await timed("`/history`, next page", turn(alice, page, "Older"))
-                page = await timed(
-                    "`/gallery`", answer(alice, "gallery", view=["top", "new", "presets"][number % 3])
-                )
+                page = await timed("`/gallery`", answer(alice, "gallery", **VIEWS[number % len(VIEWS)]))
                 await timed("`/gallery`, next page", turn(alice, page, "Next"))
+                await timed("`/challenge status`", answer(alice, "challenge status"))
         host.query(f"UPDATE jobs SET state = 'queued', finished_at = NULL WHERE id > {JOBS - IN_LINE}")
         async with open_database(host.data / "impasto.db") as database:
             queue = Queue(database, FileStore(host.data / "files", database), Limits(30, 1000))

@@ -20,6 +20,7 @@ from bot.studio.shelves import GalleryView, Shelf
 from nst_engine.spec.requests import Encoded
 
 COLUMNS, PAGE = 3, 6
+CELL = (256, 256)  # px. It is square, since many pictures are upright selfies.
 TITLES = {
     GalleryView.WEEK: "Top this week",
     GalleryView.MONTH: "Top this month",
@@ -113,7 +114,9 @@ async def _grid(interaction: Interaction, posts: Sequence[Post], page: tuple[obj
         cells.append((f"{number}  {note}", thumbnail))
         buttons.append(Button(str(number), Action.LOOK, (post.id, *page), "primary"))
     lines.append(f"-# Press a number to see it in full, and {'try' if posts[0].is_preset else 'like'} it.")
-    sheet = Picture("gallery", await studio.imaging.grid(cells, COLUMNS), "Small copies of these, by number")
+    sheet = Picture(
+        "gallery", await studio.imaging.grid(cells, COLUMNS, CELL), "Small copies of these, by number"
+    )
     return Card("\n".join(lines), [sheet], [buttons[:COLUMNS], buttons[COLUMNS:]])
 
 
