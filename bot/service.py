@@ -65,7 +65,7 @@ async def _serve(config: Config, token: str, client_type: type[Client], stop: as
         await studio.servers.load()
         session = await stack.enter_async_context(tls.session())
         origins = (URL(str(config.discord_api)).origin(), config.avatar_origin)
-        client = client_type(config, studio, Uploads(session, imaging, origins))
+        client = client_type(config, studio, Uploads(session, imaging, origins, config.clip_seconds))
         await stack.enter_async_context(client)
         if config.metrics_port:
             await stack.enter_async_context(

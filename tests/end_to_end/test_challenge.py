@@ -1,7 +1,9 @@
 """Whole challenges, played through the stand-in."""
 
+import io
 import time
 
+import av
 import pytest
 from discord import Permissions
 from PIL import ImageChops, ImageStat
@@ -10,6 +12,18 @@ from tests.end_to_end.steps import STRIP, answer, finished, image_of, press, ref
 from tests.host import IN_MINIATURE, eventually, hosting
 from tests.pictures import sample, saved
 from tests.standin import Upload
+
+
+def video():
+    file = io.BytesIO()
+    with av.open(file, "w", "mp4") as container:
+        film = container.add_stream("mpeg4", 5, width=128, height=48)
+        frames = [
+            av.VideoFrame.from_image(sample().crop((left, 100, left + 128, 148))) for left in (100, 104)
+        ]
+        for frame in (*frames, None):
+            container.mux(film.encode(frame))
+    return file.getvalue()
 
 
 async def painted_entry(user, card, upload=STRIP):
@@ -136,7 +150,10 @@ async def test_deleting_beats_the_winners_slow_upload_and_an_entry_whose_message
     moderator = discord.user("moderator", manage_messages=True)
     alice, bob, carol = members = [discord.user(name) for name in ("alice", "bob", "carol")]
     card = await answer(moderator, "challenge start", style="great-wave")
-    posts = {user: await confirm(user, await painted_entry(user, card)) for user in members}
+    uploads = {alice: STRIP, bob: Upload("pet.mp4", video()), carol: STRIP}
+    posts = {user: await confirm(user, await painted_entry(user, card, uploads[user])) for user in members}
+    grid = await press(carol, card, "See the entries")
+    assert posts[bob].files[0].name == (await turn(carol, grid, "2")).files[0].name == "shared.mp4"
     moderator.delete(posts[carol])
     upload = discord.hold("channel_edit", carries_winners)
 
