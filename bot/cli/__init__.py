@@ -8,6 +8,7 @@ from bot.cli.enlarge import enlarge
 from bot.cli.methods import dream, inspect, texture
 from bot.cli.paint import paint
 from bot.cli.serve import serve
+from bot.cli.styles import styles
 
 app = typer.Typer(
     help="Repaint photos in the style of a painting, in Discord or right here.",
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(serve)
 app.command()(paint)
+app.command()(styles)
 app.command()(enlarge)
 app.command()(texture)
 app.command()(dream)

@@ -54,7 +54,7 @@ def enlarge(
         )
         files = Files()
         small, blend = files.image(picture), files.styles(styles)
-        masking, original = (files.image(path) if path else None for path in (mask, photo))
+        masking, original = files.image(mask) if mask else None, files.photo(photo) if photo else None
         second = files.styles([background]) if background else ()
         output, extension = files.output(output, f"{picture.stem}-large")
         render(

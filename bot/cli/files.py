@@ -2,47 +2,64 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot.cli.failure import fail
 from nst_engine.errors import ImageError
 from nst_engine.spec.built_in import SAMPLE_PHOTO, weighted_style
-from nst_engine.spec.requests import EnlargeRequest, Request, Style, StylizeRequest
+from nst_engine.spec.requests import Style
 from nst_engine.spec.settings import SIZE, check_blend
+
+if TYPE_CHECKING:
+    from nst_engine.clips.reading import Clip
 
 
 class Files:
+    """The files that a command reads and writes, so that none is written over by mistake."""
+
     def __init__(self) -> None:
         self.read: list[Path] = []
         self._written: set[Path] = set()
 
-    def image(self, path: Path) -> bytes:
-        from nst_engine.images.inputs import load_as
-
+    def contents(self, path: Path) -> bytes:
         path = SAMPLE_PHOTO if path == Path("sample") and not path.is_file() else path
         data = path.read_bytes()
-        load_as(str(path), data, SIZE.low)
         self.read.append(path)
         return data
+
+    def image(self, path: Path) -> bytes:
+        """Return a picture file, once it is known to be readable."""
+        return _readable(path, self.contents(path))
+
+    def photo(self, path: Path) -> bytes:
+        """Return a picture file as `image` does, or the frame that stands for a clip."""
+        return still_of(path, self.contents(path))
 
     def styles(self, names: Sequence[str]) -> tuple[Style, ...]:
         try:
             chosen = [weighted_style(name) for name in names]
         except ImageError as error:
-            fail(f"{error} To name the output, use -o." if error.name in names[1:] else str(error))
+            if error.name in names[1:] and Path(error.name).suffix and not Path(error.name).exists():
+                fail(f"{error} To name the output, use -o.")
+            raise
         check_blend([weight for _, weight in chosen])
         return tuple(Style(self.image(path), weight) for path, weight in chosen)
 
     def output(self, path: Path | None, default_stem: str) -> tuple[Path, str]:
-        """Return where to write, and in which format. Call it once the inputs are read."""
+        """Return where to write a picture, and in which format. Call it once the inputs are read."""
         from nst_engine.images.writing import WRITABLE
 
-        path = path or _unused_name(default_stem)
-        extension = path.suffix.removeprefix(".").lower()
-        if extension not in WRITABLE:
-            fail(f"{path} must end in one of: {', '.join(f'.{known}' for known in WRITABLE)}.")
-        self.check_writable(path)
+        return self._output(path or _unused_name(default_stem, "png"), WRITABLE)
+
+    def clip_output(self, path: Path | None, default_stem: str, default_extension: str) -> tuple[Path, str]:
+        """Return where to write a clip, and in which format."""
+        from nst_engine.clips.writing import CLIP_FORMATS, check_format
+
+        path, extension = self._output(path or _unused_name(default_stem, default_extension), CLIP_FORMATS)
+        check_format(extension)
         return path, extension
 
     def check_writable(self, path: Path) -> None:
@@ -57,12 +74,47 @@ class Files:
             fail(f"{path} is named for two of the outputs.")
         self._written.add(path.resolve())
 
+    def _output(self, path: Path, formats: Collection[str]) -> tuple[Path, str]:
+        if (extension := extension_of(path)) not in formats:
+            fail(f"{path} must end in one of: {', '.join(f'.{known}' for known in formats)}.")
+        self.check_writable(path)
+        return path, extension
 
-def check_request_mask(request: Request) -> None:
-    from nst_engine.images.inputs import check_mask
 
-    if isinstance(request, StylizeRequest | EnlargeRequest) and request.mask:
-        check_mask(request.mask)
+def extension_of(path: Path | None) -> str:
+    return path.suffix.removeprefix(".").lower() if path else ""
+
+
+def clip_in(path: Path, data: bytes) -> Clip | None:
+    """Return the clip in a file's contents, or None for a still picture."""
+    from nst_engine.clips.reading import open_clip
+
+    with _naming(path):
+        return open_clip(data)
+
+
+def still_of(path: Path, data: bytes) -> bytes:
+    """Return a picture file's contents, once they are known to be readable, or a clip's telling frame."""
+    from nst_engine.clips.stills import as_still
+    from nst_engine.images.writing import encode
+
+    with _naming(path):
+        frame = as_still(data)
+    return _readable(path, data) if isinstance(frame, bytes) else encode(frame, "png").data
+
+
+def is_picture(path: Path) -> bool:
+    """Return whether a file is meant as a picture, by its name or its first bytes. It may be a bad one."""
+    from nst_engine.images.formats import EXTENSIONS, format_of, raw
+
+    start = _start(path)
+    return bool(format_of(start) or raw.SIGNATURE.match(start)) or extension_of(path) in EXTENSIONS
+
+
+def is_video(path: Path) -> bool:
+    from nst_engine.clips.containers import demuxer_of
+
+    return bool(demuxer_of(_start(path)))
 
 
 def write(path: Path, data: bytes) -> None:
@@ -71,6 +123,29 @@ def write(path: Path, data: bytes) -> None:
     write_atomically(path, data)
 
 
-def _unused_name(stem: str) -> Path:
+def _readable(path: Path, data: bytes) -> bytes:
+    from nst_engine.images.inputs import load_as
+
+    load_as(str(path), data, SIZE.low)
+    return data
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ImageError as error:
+        raise ImageError(error.reason, str(path)) from error
+
+
+def _start(path: Path) -> bytes:
+    from nst_engine.images.formats import SIGNATURE_BYTES
+
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(SIGNATURE_BYTES)
+    return b""
+
+
+def _unused_name(stem: str, extension: str) -> Path:
     suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    return next(path for suffix in suffixes if not (path := Path(f"{stem}{suffix}.png")).exists())
+    return next(path for suffix in suffixes if not (path := Path(f"{stem}{suffix}.{extension}")).exists())

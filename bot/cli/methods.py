@@ -73,7 +73,7 @@ def dream(
             depth=depth, intensity=intensity, layer=layer, channel=channel, octaves=octaves, steps=steps
         )
         settings, files = DreamSettings(size=size, seed=seed, **chosen), Files()
-        subject = files.image(photo)
+        subject = files.photo(photo)
         output, extension = files.output(output, f"{photo.stem}-dream")
         render(
             DreamRequest(subject, settings, extension), output, EngineFlags(device, network, weights), as_json
@@ -94,7 +94,7 @@ def inspect(
     """Make a labelled sheet of what the network sees in a picture."""
     with failing_plainly():
         settings, files = InspectSettings(size=size, seed=seed, **given(view=view)), Files()
-        subject = files.image(photo)
+        subject = files.photo(photo)
         output, extension = files.output(output, f"{photo.stem}-{settings.view}")
         render(
             InspectRequest(subject, settings, extension),

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 from pydantic import BaseModel
 
-from nst_engine.spec.built_in import PRESET_NAMES
 from nst_engine.spec.layers import Network
 from nst_engine.spec.settings import (
     BACKGROUND_HELP,
@@ -24,7 +23,9 @@ from nst_engine.spec.settings import (
     help_text,
 )
 
-STYLES_HELP = f"Up to {MAX_STYLES}, each with an optional :WEIGHT. An image file, or one of: {PRESET_NAMES}"
+STYLES_HELP = (
+    f"Up to {MAX_STYLES}, each with an optional :WEIGHT. An image file, or one from `impasto styles`"
+)
 
 Photo = Annotated[Path, typer.Argument(help="An image file, or 'sample' for the built-in photo")]
 Styles = Annotated[list[str], typer.Argument(metavar="STYLE...", help=STYLES_HELP)]

@@ -1,38 +1,54 @@
-"""The `impasto paint` command, which repaints a photo."""
+"""The `impasto paint` command, which repaints a photo, a clip, or a folder of photos."""
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from bot.cli import options
-from bot.cli.failure import failing_plainly
-from bot.cli.files import Files
-from bot.cli.render import EngineFlags, render
-from nst_engine.spec.built_in import DEFAULT_PRESET
-from nst_engine.spec.requests import StylizeRequest
+from bot.cli.failure import fail, failing_plainly
+from bot.cli.files import Files, clip_in, extension_of, still_of
+from bot.cli.folder import paint_folder
+from bot.cli.recipe import Recipe
+from bot.cli.render import EngineFlags, Renderer, render
+from nst_engine.errors import EngineError
+from nst_engine.spec.built_in import ASSETS, DEFAULT_PRESET
+from nst_engine.spec.requests import Request
 from nst_engine.spec.settings import (
     DEFAULTS,
     Classic,
     Init,
     Optimizer,
     Pooling,
+    Settings,
     given,
     help_text,
     painting_settings,
+)
+
+OUTPUT_HELP = (
+    "A .png, .jpg or .webp file for a picture; a .webp, .gif or .mp4 for a clip; a folder for a folder. "
+    "By default, a new one here"
 )
 
 _classic = partial(options.flag, Classic, prefix="With --classic. ")
 
 
 def paint(
-    photo: options.Photo,
+    photo: Annotated[
+        Path, typer.Argument(help="A picture, an animation, a video, a folder of photos, or 'sample'")
+    ],
     styles: Annotated[
         list[str] | None,
         typer.Argument(metavar="[STYLE]...", help=options.STYLES_HELP, show_default=DEFAULT_PRESET.name),
     ] = None,
-    output: options.Output = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help=OUTPUT_HELP)] = None,
+    still: Annotated[bool, typer.Option("--still", help="Paint only one frame of a clip")] = False,
+    folder_format: Annotated[
+        Literal["png", "jpg", "webp"] | None,
+        typer.Option("--format", help="The format of a folder's paintings  [default: png]"),
+    ] = None,
     strength: options.Strength = DEFAULTS.strength,
     brush: options.Brush = DEFAULTS.brush,
     colors: options.ColorSource = DEFAULTS.colors,
@@ -61,19 +77,70 @@ def paint(
     weights: options.Weights = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Repaint a photo in the style of a painting, without Discord."""
+    """Repaint a photo, a clip or a folder of photos in the style of a painting, without Discord."""
     with failing_plainly():
         chosen = given(strength=strength, brush=brush, colors=colors, quality=quality, seed=seed, size=size)
         chosen |= given(skin=skin, area=area, crop=crop)
         chosen |= given(alpha=alpha, beta=beta, content_layer=content_layer, style_layers=style_layers)
         chosen |= given(steps=steps, pooling=pooling, init=init, optimizer=optimizer)
         settings = painting_settings(timelapse, classic, **chosen)
-        files = Files()
-        subject, blend = files.image(photo), files.styles(styles or [DEFAULT_PRESET.name])
+        names, flags, files = styles or [DEFAULT_PRESET.name], EngineFlags(device, network, weights), Files()
+        if photo.is_dir() and timelapse:
+            fail("--timelapse is for one photo, not a folder.")
+        if folder_format and not photo.is_dir():
+            fail("--format is for a folder. One picture's format is the ending of its name, after -o.")
+        data = None if photo.is_dir() else files.contents(photo)
+
+        advice = _folder_advice(photo, names)
+        try:
+            blend = files.styles(names)
+        except EngineError as error:
+            fail(f"{error} {advice}".strip())
+        paintings = files.read[-len(names) :]
+        roles = f"Styles: {', '.join(map(_label, paintings))}\n{advice}".strip()
+        stem = f"{photo.resolve().name if data is None else files.read[0].stem}-{paintings[0].stem}"
         masking = files.image(mask) if mask else None
         second = files.styles([background]) if background else ()
-        output, extension = files.output(output, "-".join(path.stem for path in files.read[:2]))
+        still = still or _implies_still(settings, extension_of(output))
+        recipe = Recipe(blend, settings, masking, second, still)
+
+        if data is None:
+            paint_folder(
+                photo, output or Path(stem), folder_format or "png", recipe, Renderer(flags), as_json, roles
+            )
+            return
+        request: Request
+        if not still and (clip := clip_in(photo, data)):
+            output, extension = files.clip_output(output, stem, recipe.clip_extension(clip))
+            request, subject = (
+                recipe.for_clip(data, extension),
+                f"Clip: {photo} ({len(clip.durations)} frames)",
+            )
+        else:
+            picture = still_of(photo, data)
+            output, extension = files.output(output, stem)
+            request = recipe.for_photo(picture, extension)
+            subject = f"Photo: {photo}" if picture is data else f"Photo: one frame of {photo}"
         if timelapse:
             files.check_writable(timelapse)
-        request = StylizeRequest(subject, blend, settings, extension, masking, background=second)
-        render(request, output, EngineFlags(device, network, weights), as_json, timelapse)
+        render(request, output, flags, as_json, timelapse, f"{subject}\n{roles}")
+
+
+def _implies_still(settings: Settings, extension: str) -> bool:
+    """Return whether the output's format is for one picture, or allows one and the settings need one."""
+    if extension in ("gif", "mp4"):
+        return False
+    return extension in ("png", "jpg", "jpeg") or bool(settings.classic or settings.timelapse)
+
+
+def _label(painting: Path) -> str:
+    return painting.stem if painting.parent.is_relative_to(ASSETS) else str(painting)
+
+
+def _folder_advice(photo: Path, styles: list[str]) -> str:
+    """Point to the folder form if a style lies beside the photo, as when a shell has expanded `holiday/*`."""
+    if photo.is_dir() or not any(
+        Path(name).exists() and Path(name).parent == photo.parent for name in styles
+    ):
+        return ""
+    return f"To paint every photo in a folder, name the folder: impasto paint {photo.parent} STYLE -o FOLDER"

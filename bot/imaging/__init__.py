@@ -106,6 +106,10 @@ class Imaging:
         """Lay out a challenge's winners, each given with its place, as one still picture."""
         return await self._make("podium", winners)
 
+    async def preview(self, swatch: bytes, *paintings: bytes) -> Encoded:
+        """Return a preset's pictures beside its swatch."""
+        return await self._make("preview", swatch, *paintings)
+
     async def showcase(self, picture: bytes, photo: bytes | None) -> Encoded:
         """Return a picture or a clip at a size to post, with no metadata, and beside its photo if given."""
         return await self._make("showcase", picture, photo)

@@ -1,6 +1,7 @@
 """Choosing the one frame that stands for a clip."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,14 @@ from nst_engine.images.reading import ImageSource, load_image
 
 SECONDS, CANDIDATES = 15, 24  # Only so many frames are looked at, from so much of the start.
 JUDGED_SIZE = 128
-GOOD_ENOUGH = 0.7  # of the best score
+UNTYPICAL = 64  # levels out of 255. A frame this far from the others, on average, has half the score.
+FIRST_WILL_DO, NEARLY_BEST = 0.5, 0.85  # of the best score
 
 
 def telling_index(clip: Clip) -> int:
-    """Return the index of the earliest frame that is about as sharp, full and typical as any.
+    """Return the index of the first frame, unless the clip opens with a fade, a blur or a title.
 
-    That is the first, unless the clip opens with a fade, a blur or a title.
+    Then it is the earliest frame that is about as sharp, full and typical as any.
     """
     start = clip.limited(SECONDS)
     candidates = start.limited(fps=CANDIDATES * 1000 / start.milliseconds)
@@ -28,8 +30,10 @@ def telling_index(clip: Clip) -> int:
     coarse = np.array([each[::4, ::4].ravel() for each in frames])
     distances = np.array([np.abs(coarse - each).mean(axis=1) for each in coarse])
     oddness = np.average(distances, axis=1, weights=candidates.durations)
-    scores = detail / (oddness + np.median(oddness) + 8)  # The 8 levels keep a calm clip's noise out of it.
-    earliest = int(np.argmax(scores >= GOOD_ENOUGH * scores.max()))
+    scores = detail / (1 + oddness / UNTYPICAL)
+    if scores[0] >= FIRST_WILL_DO * scores.max():
+        return 0
+    earliest = int(np.argmax(scores >= NEARLY_BEST * scores.max()))
     return clip.numbers.index(candidates.numbers[earliest])
 
 
@@ -38,7 +42,7 @@ def telling_frame(clip: Clip, long_side: int | None = None) -> Image.Image:
     return load_image(clip.picture(telling_index(clip), long_side, only_shrink=True))
 
 
-def as_still(source: ImageSource) -> ImageSource:
+def as_still[Source: ImageSource](source: Source) -> Source | Image.Image:
     """Return a clip's telling frame. Anything else comes back as it is, for `load_image` to judge."""
     if isinstance(source, Image.Image):
         return source
@@ -49,12 +53,17 @@ def as_still(source: ImageSource) -> ImageSource:
     return source
 
 
-def unless_video(data: bytes) -> suppress:
+@contextmanager
+def unless_video(data: bytes) -> Iterator[None]:
     """Suppress an `ImageError`, unless the file is a video.
 
     An animation that is too large or damaged to play may still be read as a picture.
     """
-    return suppress(*([] if demuxer_of(data) else [ImageError]))
+    try:
+        yield
+    except ImageError:
+        if demuxer_of(data):
+            raise
 
 
 def _levels(image: Image.Image) -> np.ndarray:

@@ -15,8 +15,8 @@ from nst_engine.errors import ImageError
 from nst_engine.images import matching
 from nst_engine.images.podium import podium as lay_out_winners
 from nst_engine.images.reading import TOO_MUCH_MEMORY, load_image, read_header
-from nst_engine.images.sheets import THUMBNAIL_SIZE, sheet
-from nst_engine.images.writing import encode
+from nst_engine.images.sheets import PREVIEW_SIDE, THUMBNAIL_SIZE, sheet, side_by_side
+from nst_engine.images.writing import encode, open_own
 from nst_engine.spec.built_in import BuiltInStyle
 from nst_engine.spec.requests import Encoded
 
@@ -40,11 +40,16 @@ def podium(winners: Sequence[tuple[int, bytes]]) -> Encoded:
     return encode(page, "webp", quality=90)
 
 
+def preview(swatch: bytes, *paintings: bytes) -> Encoded:
+    pictures = [load_image(each, 2 * PREVIEW_SIDE) for each in paintings]
+    return encode(side_by_side(pictures, open_own(swatch)), "webp", quality=90)
+
+
 _OPERATIONS: tuple[Callable[..., object], ...] = (
     *(uploads.clean, uploads.clean_clip),
     *(results.extension, results.shrink, results.as_gif, results.showcase),
     *(stickers.as_emoji, stickers.as_sticker),
-    *(rank, grid, podium),
+    *(rank, grid, podium, preview),
 )
 OPERATIONS = {each.__name__: each for each in _OPERATIONS}
 

@@ -125,8 +125,10 @@ def _times(container: InputContainer, track: av.VideoStream) -> list[int]:
             )
     starts = sorted(ends)
     last = starts[-1]
-    usual = last - starts[-2] if len(starts) > 1 else LONE_FRAME
-    return [*starts, ends[last] if ends[last] > last else last + usual]
+    # Where frames are stored out of order, a packet's duration may be another frame's.
+    stated = _milliseconds(((track.start_time or 0) + (track.duration or 0)) * tick)
+    guessed = last + (last - starts[-2] if len(starts) > 1 else LONE_FRAME)
+    return [*starts, next(end for end in (stated, ends[last], guessed) if end > last)]
 
 
 def _milliseconds(seconds: float | None) -> int:

@@ -35,7 +35,7 @@ class GifWriter(Writer):
         else:
             indexed = self._indexed(colours, wanted, np.ones(wanted.shape[:2], bool))
             drawn = self._worth_drawing(np.asarray(indexed.convert("RGB"), np.int16), wanted)
-        palette = indexed.getpalette() or []
+        palette = (indexed.getpalette() or []) if drawn.any() else []
         clear = len(palette) // 3
         indexed.putpalette([*palette, 0, 0, 0])
         indexed.paste(clear, mask=Image.fromarray(~drawn))

@@ -15,6 +15,7 @@ from nst_engine.spec.limits import check_dimensions
 
 READERS: tuple[type[Reader], ...] = (Jpeg, Png, Webp, Gif, Avif, Tiff, Bmp, Heif, Jxl)
 READABLE = [reader.name for reader in READERS]
+EXTENSIONS = {reader.extension for reader in READERS} | {"jpeg", "tif", "tiff", "heif"}
 SIGNATURE_BYTES = 32
 
 
