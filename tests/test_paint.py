@@ -141,7 +141,7 @@ def test_running_out_of_room_leaves_the_existing_output(paint, tmp_path, weights
         ("photo.jpg -o out.mp4", "must end in one of: .png"),
         ("photo.jpg --format jpg", "--format is for a folder"),
         (". -o .", "holds the photos"),
-        (". -o photo.jpg", "is a file"),
+        (". -o out.png", "names a file"),
         (". --timelapse out.webp", "not a folder"),
     ],
 )

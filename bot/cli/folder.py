@@ -75,8 +75,8 @@ def output_stems(photos: Sequence[Path]) -> list[str]:
 
 
 def _make(output: Path, folder: Path) -> None:
-    if output.exists() and not output.is_dir():
-        fail(f"{output} is a file. The paintings of a folder go in a folder.")
+    if not output.is_dir() and (output.exists() or is_picture(output)):
+        fail(f"{output} names a file. The paintings of a folder go in a folder.")
     if output.exists() and output.samefile(folder):
         fail(f"{output} holds the photos. Choose another folder for the paintings.")
     output.mkdir(parents=True, exist_ok=True)

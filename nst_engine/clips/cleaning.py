@@ -19,7 +19,7 @@ BIT_RATE = 192_000  # of the sound, which is encoded once more with the result
 
 def clean_frames(clip: Clip, long_side: int, as_animation: bool = False) -> Encoded:
     """Return a clip upright, in sRGB, with no metadata and no larger than `long_side`."""
-    check_uploaded_clip(clip.numbers[-1] + 1, clip.size)
+    check_uploaded_clip(clip.numbers[-1] + 1, clip.size, clip.is_video)
     small = not clip.is_video and len(clip.durations) * clip.size[0] * clip.size[1] <= FEW_PIXELS
     return write_clip(
         clip.frames(long_side, only_shrink=True),
@@ -33,7 +33,7 @@ def clean_frames(clip: Clip, long_side: int, as_animation: bool = False) -> Enco
 def clean_still(clip: Clip, index: int | None = None) -> tuple[Encoded, float]:
     """Return `clean_copy` of one frame, which by default is the telling one."""
     if index is None:
-        check_uploaded_clip(clip.limited(SECONDS).numbers[-1] + 1, clip.size)
+        check_uploaded_clip(clip.limited(SECONDS).numbers[-1] + 1, clip.size, clip.is_video)
         index = telling_index(clip)
     frame = clip.picture(index, SIZE.high, only_shrink=True)
     return clean_copy(encode(frame, "jpg" if clip.extension == "mp4" else "png").data)

@@ -11,7 +11,8 @@ SHAPE_TOLERANCE = 0.02
 MAX_FRAME_MEGAPIXELS = 36  # enough for 8K
 # Of the part of an upload that is decoded. These allow 15 seconds of slow motion, or of 4K at 60 a second.
 MAX_UPLOAD_FRAMES = 4000
-MAX_UPLOAD_GIGAPIXELS = 8
+MAX_VIDEO_GIGAPIXELS = 8
+MAX_ANIMATION_GIGAPIXELS = 1  # Its decoders are several times slower.
 
 
 def check_dimensions(width: int, height: int, megapixels: int = MAX_JPEG_MEGAPIXELS) -> None:
@@ -37,12 +38,13 @@ def check_frame(width: int, height: int) -> None:
     check_dimensions(width, height)
 
 
-def check_uploaded_clip(frames: int, size: tuple[int, int]) -> None:
+def check_uploaded_clip(frames: int, size: tuple[int, int], is_video: bool) -> None:
     """Raise `ImageError` if this many frames of this size are too much to decode for one upload."""
-    if frames > MAX_UPLOAD_FRAMES or frames * size[0] * size[1] > MAX_UPLOAD_GIGAPIXELS * 10**9:
+    gigapixels = MAX_VIDEO_GIGAPIXELS if is_video else MAX_ANIMATION_GIGAPIXELS
+    if frames > MAX_UPLOAD_FRAMES or frames * size[0] * size[1] > gigapixels * 10**9:
         raise ImageError(
             f"is too large, with {frames} frames of {size[0]}×{size[1]}: the limit is {MAX_UPLOAD_FRAMES} "
-            f"frames, and {MAX_UPLOAD_GIGAPIXELS} gigapixels in all. Try a shorter or smaller copy"
+            f"frames, and {gigapixels} billion pixels in all. Try a shorter or smaller copy"
         )
 
 

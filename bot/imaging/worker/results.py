@@ -8,7 +8,7 @@ from nst_engine.clips.containers import demuxer_of
 from nst_engine.clips.fitting import fit_clip
 from nst_engine.clips.reading import Clip, Frame, as_clip, open_clip
 from nst_engine.clips.stills import as_still, unless_video
-from nst_engine.clips.writing import write_clip
+from nst_engine.clips.writing import CLIP_FORMATS, write_clip
 from nst_engine.images.formats import format_of
 from nst_engine.images.reading import load_image
 from nst_engine.images.resizing import fit, resize
@@ -42,7 +42,9 @@ def shrink(data: bytes, limit: int) -> Encoded:
     """Fit a picture in `limit` bytes, giving up a little quality first, and then pixels."""
     if clip := own_clip(data):
         kind = extension(data)
-        return Encoded(data, kind) if len(data) <= limit else fit_clip(clip, kind, limit)
+        if len(data) <= limit:
+            return Encoded(data, kind)
+        return fit_clip(clip, kind if kind in CLIP_FORMATS else "webp", limit)
     picture = open_own(data)
     smaller, side = encode(picture, "webp"), max(picture.size)
     while len(smaller.data) > limit and side > 1:

@@ -97,7 +97,8 @@ class AnimatedPng(Animation):
 class AnimatedAvif(Animation):
     def _timing(self) -> tuple[Sequence[float], int]:
         """Read the timing from the first track's boxes. Pillow would decode every frame to learn it."""
-        if not (track := _inside(memoryview(self.data), b"moov", b"trak")):
+        file = memoryview(self.data)
+        if b"avis" not in bytes(_inside(file, b"ftyp")) or not (track := _inside(file, b"moov", b"trak")):
             return [], 0
         media = _inside(track, b"mdia", b"mdhd")
         (timescale,) = struct.unpack_from("!I", media, 20 if media[0] else 12)

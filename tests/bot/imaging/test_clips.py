@@ -62,14 +62,24 @@ async def test_a_still_has_no_clip(imaging):
     assert await imaging.clean_clip(data, 15, 15) == await imaging.clean(data)
 
 
-async def test_too_many_frames_are_refused_but_a_long_clips_start_is_not(imaging):
+def long_animation(count, side):
+    """Return a WebP of this many 20 ms frames, each a small patch on a square canvas."""
     two = write_clip([(frame, 20) for frame in noise(2, (16, 16))], "webp", quality=0).data
-    head, frames = two[: two.index(b"ANMF")], two[two.index(b"ANMF") :] * 2001
-    data = b"RIFF" + (len(head) + len(frames) - 8).to_bytes(4, "little") + head[8:] + frames
+    data = bytearray(two + two[two.index(b"ANMF") :] * (count // 2 - 1))
+    data[4:8], data[24:30] = (len(data) - 8).to_bytes(4, "little"), (side - 1).to_bytes(3, "little") * 2
+    return bytes(data)
 
+
+async def test_too_many_frames_are_refused_but_a_long_clips_start_is_not(imaging):
     with pytest.raises(ImageError, match="4002 frames of 16×16: the limit is 4000 frames"):
-        await imaging.clean_clip(data, 100, 50)
-    assert (await imaging.clean_clip(data, 1, 15)).clip.frames == 15
+        await imaging.clean_clip(long_animation(4002, 16), 100, 50)
+    assert (await imaging.clean_clip(long_animation(4002, 16), 1, 15)).clip.frames == 15
+
+
+async def test_too_many_pixels_are_refused_but_one_frame_of_them_is_not(imaging):
+    with pytest.raises(ImageError, match=r"frames of 1200×1200: .* 1 billion pixels"):
+        await imaging.clean_clip(long_animation(750, 1200), 15, 15)
+    assert opened((await imaging.clean(long_animation(750, 1200))).file.data).size == (1200, 1200)
 
 
 def test_a_clip_of_many_pixels_is_heavy():

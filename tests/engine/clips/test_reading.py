@@ -94,6 +94,7 @@ def test_a_still_is_not_a_clip_but_can_stand_in_for_one(kind):
     data = saved(sample((64, 48)), kind)
 
     assert open_clip(data) is None
+    assert open_clip(data + b"end") is None
     assert as_still(data) is data
     assert [image.size for image in images(as_clip(data), 32)] == [(32, 24)]
 
