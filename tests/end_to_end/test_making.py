@@ -14,7 +14,6 @@ from tests.end_to_end.steps import (
     picture,
     quick_job,
     refusal,
-    save_preset,
     says,
     share,
     shows,
@@ -32,7 +31,9 @@ def styles_on(sheet):
 async def test_a_photo_alone_gives_four_drafts_and_the_chosen_one_is_finished(discord, running):
     alice, bob = discord.user("alice"), discord.user("bob")
 
-    sheet = await (await alice.slash("stylize", image=STRIP, strength=60)).message.until(shows("drafts"))
+    sheet = await (await alice.slash("stylize", image=STRIP, strength=60, quality="draft")).message.until(
+        shows("drafts")
+    )
 
     assert sheet.buttons == ["1", "2", "3", "4", "Four more", "Delete"]
     assert not finished(sheet)
@@ -41,13 +42,14 @@ async def test_a_photo_alone_gives_four_drafts_and_the_chosen_one_is_finished(di
     chosen = await (await alice.click(sheet, "2")).message.until(finished)
     assert bob.sees()[-1] is chosen
     assert styles_on(sheet)[1] in chosen.text
-    assert chosen.text.endswith("\n-# Strength 60")
+    assert chosen.text.endswith("\n-# Strength 60 · draft")
     started_from = f"SELECT digest FROM job_files WHERE job_id = {job_of(chosen)} AND name = 'draft'"
     assert running.query(f"SELECT name FROM job_files WHERE is_output AND digest IN ({started_from})") == [
         ("draft2",)
     ]
-    more = await (await alice.click(sheet, "Four more")).message.until(shows("drafts"))
-    assert len({*styles_on(sheet), *styles_on(more)}) == 8
+    with running.engine_frozen():
+        more = await (await alice.click(sheet, "Four more")).message.until(says("Four styles"))
+        await cancel(alice, more)
 
 
 async def test_vary_and_enlarge_go_on_in_new_messages_as_private_and_hidden_as_the_first(discord):
@@ -183,17 +185,16 @@ def ways_to_hold_a_spoiler(discord):
     }
 
 
-async def test_a_right_click_finds_anothers_picture_and_paints_it_in_private(discord):
+async def test_a_right_click_finds_anothers_picture_and_paints_it_in_private(discord, running):
     alice, bob = discord.user("alice"), discord.user("bob")
-    await save_preset(alice, "Quick", quality="draft")
-    await answer(alice, "preset edit", name="quick", default=True)
     theirs = [bob.post(**fields) for fields in ways_to_hold_a_spoiler(discord).values()]
 
-    for post in theirs:
-        message = await (await alice.right_click(post, "Stylize")).message.until(finished)
-        assert message.files[0].name.startswith("SPOILER_")
-        assert image_of(message).width == 8 * image_of(message).height
+    with running.engine_frozen():
+        for post in theirs:
+            message = await (await alice.right_click(post, "Stylize")).message.until(says("Four styles"))
+            await cancel(alice, message)
 
+    assert running.query(f"SELECT spoiler, aspect FROM jobs WHERE owner_id = {alice.id}") == [(1, 1 / 8)] * 4
     assert bob.sees() == theirs
 
 

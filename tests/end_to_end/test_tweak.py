@@ -55,6 +55,9 @@ async def test_the_panel_opens_filled_in_and_paints_once_with_what_was_changed(d
     ]
     for label in ("Style: Poppies", "Paint everything, cropped", "Background: The Great Wave"):
         await alice.choose(panel, label)
+    first_page = str(panel.current.menus[0])
+    await alice.choose(panel, "Style: more styles")
+    assert str(panel.current.menus[0]) != first_page
     opening = await alice.click(panel, NUMBERS)
     assert opening.form.shown == {"strength": "70", "brush": "1.5", "quality": "draft"}
     assert "from 0 to 100" in await refusal(await alice.submit(opening, strength="lots"))
@@ -76,12 +79,16 @@ async def test_the_panel_opens_filled_in_and_paints_once_with_what_was_changed(d
     assert (settings["area"], settings["crop"], files) == ("cutout", None, {"photo", "style1"})
 
 
-async def test_a_panel_paints_in_private_for_a_private_picture_or_one_from_the_history(discord, running):
+async def test_the_menu_and_the_panel_paint_in_private_for_a_private_picture_or_one_from_the_history(
+    discord, running
+):
     alice = discord.user("alice")
     await picture(alice)
     brought_back = await press(alice, await answer(alice, "history"), "1")
 
     for card in (brought_back, await picture(alice, private=True)):
+        message, settings, _ = await queued(running, alice, alice.choose(card, "Stronger"))
+        assert (message.private, settings["strength"]) == (True, 90)
         panel = await press(alice, card, "Tweak")
         await alice.choose(panel, "Style: Poppies")
         message, _, _ = await queued(running, alice, alice.click(panel, "Paint"))

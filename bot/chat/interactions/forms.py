@@ -62,20 +62,16 @@ def chosen(interaction: Interaction) -> str:
     return str(next(iter(data.get("values") or ()), ""))
 
 
-def chosen_in_menus(interaction: Interaction) -> dict[str, str]:
-    """Return what the pressed message's menus hold, with this choice, by the last word of each one's id."""
-    data: Any = interaction.data
+def held_in_menus(interaction: Interaction) -> dict[str, str]:
+    """Return what the pressed message's menus held before this press, by the last word of each one's id."""
     rows = interaction.message.components if interaction.message else ()
-    held = {
-        menu.custom_id: option.value
+    return {
+        menu.custom_id.rpartition(":")[2]: option.value
         for row in rows
         for menu in getattr(row, "children", ())
         for option in getattr(menu, "options", ())
         if option.default
     }
-    if values := data.get("values"):
-        held[data["custom_id"]] = values[0]
-    return {name.rpartition(":")[2]: value for name, value in held.items()}
 
 
 def _fields(data: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:

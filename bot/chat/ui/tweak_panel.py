@@ -1,8 +1,9 @@
 """How the Tweak panel looks. Its menus and its ids are the only record of what has been chosen."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from typing import Any, Self
 
 from bot.chat.ui.cards import Action, Button, Card, Menu
@@ -13,6 +14,7 @@ from nst_engine.spec.settings import Area, Colors, Crop, Settings, Skin, check_b
 
 MOST_CHOICES = 25
 SAME, NONE = "same", "none"  # in place of a preset's ref: the job's own style, and no second style
+PAGE = "page:"  # With a number, this is the choice that turns a menu of styles to that page.
 NUMBERS = ("strength", "brush", "quality")  # the settings that the form holds
 # Each of these menus sets two settings at once.
 PAIRS = {"tones": ("colors", "skin"), "framing": ("area", "crop")}
@@ -58,7 +60,14 @@ class Tweaks:
         return "/".join("" if value is None else str(value) for value in values)
 
 
+def page_in(value: str) -> int:
+    """Return the page that a menu's choice turns to, or 0 if it is an ordinary choice."""
+    found = re.fullmatch(f"{PAGE}([0-9]{{1,6}})", value)
+    return int(found[1]) if found else 0
+
+
 def takes_background(settings: Settings) -> bool:
+    """Return whether a second style could show with these settings."""
     try:
         check_background(settings, True)
     except RequestError:
@@ -66,7 +75,7 @@ def takes_background(settings: Settings) -> bool:
     return True
 
 
-def tweak_panel(job: Job, private: bool, tweaks: Tweaks, presets: Mapping[str, str]) -> Card:
+def tweak_panel(job: Job, private: bool, tweaks: Tweaks, presets: Mapping[str, str], page: int = 0) -> Card:
     """Draw the panel. `presets` has the labels of those on offer, by their refs, the likeliest first."""
     settings, (main, behind) = tweaks.settings, split_credits(job.credits)
     own = (job.id, private, tweaks.joined(*NUMBERS))
@@ -79,12 +88,12 @@ def tweak_panel(job: Job, private: bool, tweaks: Tweaks, presets: Mapping[str, s
 
     skins = {settings.skin: ""} if settings.classic else SKINS  # That method keeps no skin.
     menus = [
-        menu("style", _styles({}, main, presets), tweaks.style, "Style: "),
+        menu("style", _styles({}, main, presets, tweaks.style, page), tweaks.style, "Style: "),
         menu("tones", _pairs(COLORS, skins), tweaks.joined(*PAIRS["tones"])),
         menu("framing", _pairs(AREAS, CROPS), tweaks.joined(*PAIRS["framing"])),
     ]
     if takes_background(settings):
-        labels = _styles({NONE: "no second style"}, behind, presets)
+        labels = _styles({NONE: "no second style"}, behind, presets, tweaks.background, page)
         menus.append(menu("background", labels, tweaks.background, "Background: "))
     buttons = [
         Button("Paint", Action.PAINT, own, "primary"),
@@ -100,11 +109,18 @@ def _pairs(first: Mapping[Any, str], second: Mapping[Any, str]) -> dict[str, str
     return {f"{one}/{other}": start + end for one, start in first.items() for other, end in second.items()}
 
 
-def _styles(first: dict[str, str], current: list[Credit], presets: Mapping[str, str]) -> dict[str, str]:
-    """Fill a menu with the picture's own style, and then as many presets as fit."""
+def _styles(
+    first: dict[str, str], current: list[Credit], presets: Mapping[str, str], chosen: str, page: int
+) -> dict[str, str]:
+    """Fill a menu with the picture's own style, the chosen one, and a page of the other presets."""
     others = dict(presets)
     if current:
         first = first | {SAME: " + ".join(map(plain_name, current))}
     if len(current) == 1:
         others.pop(current[0].get("ref", ""), None)
-    return first | dict(islice(others.items(), MOST_CHOICES - len(first)))
+    if chosen in others:
+        first = first | {chosen: others.pop(chosen)}
+    if len(first) + len(others) <= MOST_CHOICES:
+        return first | others
+    pages = list(batched(others.items(), MOST_CHOICES - len(first) - 1, strict=False))
+    return first | dict(pages[page % len(pages)]) | {f"{PAGE}{page + 1}": "more styles…"}

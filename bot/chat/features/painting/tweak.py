@@ -1,20 +1,22 @@
 """The Tweak button, whose private panel paints a picture again with other settings."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from bot.chat.features.results import go_on_from, goes_on_in_private, result
 from bot.chat.interactions.answers import acknowledge, admit, check_private, show
 from bot.chat.interactions.context import Interaction
-from bot.chat.interactions.forms import choice_field, chosen_in_menus, filled_in, open_form, text_field
+from bot.chat.interactions.forms import choice_field, chosen, filled_in, held_in_menus, open_form, text_field
 from bot.chat.interactions.options import preset_label
 from bot.chat.interactions.places import requester_of
 from bot.chat.interactions.routing import on
 from bot.chat.ui.cards import Action, Card, custom_id, view_of
-from bot.chat.ui.tweak_panel import NONE, NUMBERS, SAME, Tweaks, tweak_panel
+from bot.chat.ui.tweak_panel import NONE, NUMBERS, SAME, Tweaks, page_in, tweak_panel
 from bot.errors import Refusal
 from bot.storage.models import Job, State
 from bot.studio.catalog import credit
 from bot.studio.inputs import StyleSet
+from nst_engine.spec.built_in import PRESETS
 from nst_engine.spec.settings import BRUSH, STRENGTH, Quality, Settings, help_text
 
 RANGES = (
@@ -32,8 +34,10 @@ async def open_panel(interaction: Interaction, job_id: int) -> None:
 
 @on(Action.CHOOSE)
 async def choose(interaction: Interaction, job_id: int, private: bool, numbers: str, menu: str) -> None:
-    job, tweaks = await _on_panel(interaction, job_id, numbers)
-    await _redraw(interaction, job, private, tweaks)
+    value = chosen(interaction)
+    page = page_in(value)
+    job, tweaks = await _on_panel(interaction, job_id, numbers, {} if page else {menu: value})
+    await _redraw(interaction, job, private, tweaks, page)
 
 
 @on(Action.ADJUST)
@@ -79,12 +83,14 @@ async def _tweakable(interaction: Interaction, job_id: int) -> Job:
     return await result(interaction, job_id, states=(State.DONE, State.FAILED))
 
 
-async def _on_panel(interaction: Interaction, job_id: int, numbers: str) -> tuple[Job, Tweaks]:
-    """Return the pressed panel's job, and what the panel holds."""
+async def _on_panel(
+    interaction: Interaction, job_id: int, numbers: str, choice: Mapping[str, str] = {}
+) -> tuple[Job, Tweaks]:
+    """Return the pressed panel's job, and what the panel holds with any new `choice` in a menu."""
     job = await _tweakable(interaction, job_id)
     check_private(interaction)
     try:
-        return job, Tweaks.read(StyleSet.of(job).settings, numbers, chosen_in_menus(interaction))
+        return job, Tweaks.read(StyleSet.of(job).settings, numbers, {**held_in_menus(interaction), **choice})
     except ValueError:
         raise Refusal("That button does nothing here.") from None
 
@@ -99,15 +105,15 @@ def _with_form(interaction: Interaction, tweaks: Tweaks, *names: str) -> Tweaks:
         raise Refusal(RANGES) from None
 
 
-async def _panel(interaction: Interaction, job: Job, private: bool, tweaks: Tweaks) -> Card:
+async def _panel(interaction: Interaction, job: Job, private: bool, tweaks: Tweaks, page: int = 0) -> Card:
     offered = await interaction.client.studio.catalog.suggest(admit(interaction), "")
-    labels = {credit(each)["ref"]: preset_label(interaction.user, each) for each in offered}
-    return tweak_panel(job, private, tweaks, labels)
+    labels = {credit(each)["ref"]: preset_label(interaction.user, each) for each in (*offered, *PRESETS)}
+    return tweak_panel(job, private, tweaks, labels, page)
 
 
-async def _redraw(interaction: Interaction, job: Job, private: bool, tweaks: Tweaks) -> None:
+async def _redraw(interaction: Interaction, job: Job, private: bool, tweaks: Tweaks, page: int = 0) -> None:
     """Answer with the changed panel itself. After a deferral, a quick second choice would undo this one."""
-    card = await _panel(interaction, job, private, tweaks)
+    card = await _panel(interaction, job, private, tweaks, page)
     await interaction.response.edit_message(content=card.text, view=view_of(card.rows))
 
 

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.chat.ui.cards import custom_id
-from bot.chat.ui.tweak_panel import NONE, Tweaks, takes_background, tweak_panel
+from bot.chat.ui.tweak_panel import NONE, SAME, Tweaks, page_in, takes_background, tweak_panel
 from bot.storage.models import Job
 from nst_engine.spec.settings import BRUSH, Area, Classic, Colors, Crop, Quality, Settings, Skin
 
@@ -16,7 +16,7 @@ SETTINGS = st.builds(
 )
 
 
-@given(SETTINGS, st.integers(0, 25))
+@given(SETTINGS, st.integers(0, 70))
 def test_a_panel_fits_discords_limits_and_gives_back_what_it_was_drawn_with(settings, saved):
     presets = {"poppies": "Poppies", "great-wave": "Wave"} | {f"id:{each}": "Mine" for each in range(saved)}
     background = "great-wave" if takes_background(settings) else NONE
@@ -28,7 +28,9 @@ def test_a_panel_fits_discords_limits_and_gives_back_what_it_was_drawn_with(sett
 
     chosen = {menu.arguments[-1]: menu.chosen for menu in menus}
     assert Tweaks.read({"classic": settings.classic}, paint.arguments[-1], chosen) == tweaks
-    assert len(menus[0].labels) == min(25, 1 + len(presets))
+    pages = [tweak_panel(job, True, tweaks, presets, page).rows[0] for page in range(4)]
+    assert {value for menu in pages for value in menu.labels if not page_in(value)} == {SAME, *presets}
+    assert {menu.chosen for menu in pages} == {"poppies"}
     assert all(
         len(menu.labels) <= 25 and len(custom_id(menu.action, *menu.arguments)) <= 100 for menu in menus
     )
