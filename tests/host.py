@@ -1,4 +1,4 @@
-"""What a host does: run `impasto serve`, read its log, and now and then pull the plug."""
+"""A test's host, who runs `impasto serve`, reads its log, and can kill it."""
 
 import asyncio
 import os
@@ -26,7 +26,7 @@ SMALL_DRAFTS = (
 
 
 def clean_environment(**settings):
-    """The developer's own token and settings must never reach a test's bot."""
+    """Return an environment without the developer's own token and settings, for a test's bot."""
     inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(("DISCORD_", "IMPASTO_"))}
     return inherited | settings
 
@@ -81,18 +81,18 @@ class Host:
 
     @property
     def log(self):
-        """Of the latest run."""
+        """The log of the latest run."""
         return self._log.read_bytes()[self._log_start :].decode("utf-8", "replace")
 
     def stray_files(self):
-        """Those on the disk that no row refers to, and the reverse."""
+        """Return the files that no row refers to, and those that a row refers to but are missing."""
         tables = ("job_files", "preset_files", "posts", "post_thumbnails")
         referred = self.query(" UNION ".join(f"SELECT digest FROM {table}" for table in tables))
         stored = {path.name for path in (self.data / "files").rglob("*") if path.is_file()}
         return stored ^ {digest for (digest,) in referred}
 
     def tables_naming(self, thing):
-        """Those in which any value holds this id or text."""
+        """Return the tables in which any value holds this id or text."""
         tables = [name for (name,) in self.query("SELECT name FROM sqlite_master WHERE type = 'table'")]
         named = {name for name in tables if str(thing) in str(self.query(f"SELECT * FROM {name}"))}
         return named - {"sqlite_sequence"}
@@ -106,7 +106,7 @@ class Host:
 
     @contextmanager
     def engine_frozen(self):
-        """So that the first job stays running, and the rest in line, without burning the CPU."""
+        """Suspend the engine, so that the first job stays running and the rest in line, at no cost."""
         (engine,) = self.children("engines")
         engine.suspend()
         try:
@@ -116,7 +116,7 @@ class Host:
                 engine.resume()
 
     def engine_rests(self):
-        """One that was frozen has yet to hear of what was cancelled meanwhile, and is busy until then."""
+        """Return whether the engine is idle. After a freeze it is busy until it hears what was cancelled."""
         for engine in self.children("engines"):
             for thread in engine.threads():
                 with suppress(psutil.NoSuchProcess):  # Only Linux tells of a thread as of a process.

@@ -1,4 +1,4 @@
-"""What is stored about the delivery of each job."""
+"""The stored record of how far each job's message has been delivered."""
 
 import time
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Who is asking, and where."""
+"""The member who makes a request, and what they may see and use in their channel."""
 
 import time
 from dataclasses import dataclass, field

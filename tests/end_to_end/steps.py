@@ -43,7 +43,7 @@ async def picture(user, **options):
 
 
 async def settled(call):
-    """The message that answers a call, once it is more than "thinking…"."""
+    """Return the message that answers a call, once it is more than "thinking…"."""
     return await call.message.until(lambda message: not message.thinking)
 
 
@@ -52,19 +52,19 @@ async def answer(user, command, /, **options):
 
 
 async def press(user, message, label):
-    """For a button that answers in a new message."""
+    """Press a button that answers in a new message, and return that."""
     return await settled(await user.click(message, label))
 
 
 async def turn(user, message, label):
-    """For a button that changes its own message."""
+    """Press a button that changes its own message, and return that."""
     versions = len(message.history)
     await user.click(message, label)
     return await message.until(lambda message: len(message.history) > versions)
 
 
 async def refusal(call):
-    """What the user was told, in private, by whichever way."""
+    """Return what the user was told in private, by whichever way."""
     if call.response_type in (REPLY, THINK) and call.message.private:
         return (await settled(call)).text
     told = await call.followup()
@@ -79,7 +79,7 @@ async def save_preset(user, name, style=BLUE, **options):
 
 
 async def share(user, message):
-    """Returns the post."""
+    """Share a result, and return its post."""
     preview = await turn(user, await press(user, message, "Share"), "Post it")
     return user.follow_link(preview.text)
 
@@ -91,13 +91,13 @@ async def share_preset(user, name, **options):
 
 @asynccontextmanager
 async def held_job(host, user, **options):
-    """One that is running, and cannot end before the block does."""
+    """Start a job that cannot end before the block does."""
     with host.engine_frozen():
         yield await (await quick_job(user, **options)).until(says("Painting"))
 
 
 async def endless_job(user, **options):
-    """One that is showing its first preview, and that the test is expected to cancel."""
+    """Start a long job, and wait for its first preview. The test is expected to cancel it."""
     return await (await quick_job(user, **{"image": PHOTO, "quality": "best"} | options)).until(previewing)
 
 
@@ -112,5 +112,5 @@ def image_of(message):
 
 
 def job_of(message):
-    """The id, from a result's file name."""
+    """Return a job's id, from its result's file name."""
     return int(re.search(r"impasto-(\d+)", message.files[0].name)[1])

@@ -42,7 +42,7 @@ async def test_a_photo_alone_gives_four_drafts_and_the_chosen_one_is_finished(di
     chosen = await (await alice.click(sheet, "2")).message.until(finished)
     assert bob.sees()[-1] is chosen
     assert styles_on(sheet)[1] in chosen.text
-    assert chosen.text.endswith("\n-# Strength 60 · draft")
+    assert chosen.text.endswith("\n-# Strength 60 · draft quality")
     started_from = f"SELECT digest FROM job_files WHERE job_id = {job_of(chosen)} AND name = 'draft'"
     assert running.query(f"SELECT name FROM job_files WHERE is_output AND digest IN ({started_from})") == [
         ("draft2",)

@@ -15,7 +15,7 @@ class Buckets:
         self._windows = {}  # key -> (when it resets, requests left)
 
     def spend(self, request):
-        """Returns the headers for the answer, or raises a 429."""
+        """Count a request, and return the headers for its answer, or raise a 429."""
         if not self.enforced or request.kind in (None, "download", "callback"):
             return {}
         key = request.call or (request.kind, request.path["channel_id"])

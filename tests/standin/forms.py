@@ -31,7 +31,7 @@ class Form:
         }
 
     def filled_in(self, values, cdn):
-        """The data of a submission. A choice is made by the start of its label."""
+        """Return the data of a submission. A choice is made by the start of its label."""
         assert values.keys() <= self.fields.keys(), f"the form has no {values.keys() - self.fields.keys()}"
         components, attachments = [], {}
         for name, value in (self.shown | values).items():

@@ -42,7 +42,7 @@ class Gateway:
         await socket.close(code=4000, message=b"Unknown error.")
 
     async def _resume(self, socket, last_seen):
-        """The last event that the bot saw is sent again too, as happens now and then."""
+        """Send the events that the bot missed, and the last that it saw, as Discord now and then does."""
         for event in [event for event in self._sent if event["s"] >= last_seen and event["t"] != "READY"]:
             await socket.send_json(event)
         await self._send(socket, "RESUMED", {})

@@ -109,7 +109,7 @@ def message(discord, posted):
             "type": 0,
             "author": discord.bot,
             "timestamp": snowflake_time(posted.id).isoformat(),
-            "flags": EPHEMERAL * posted.private | LOADING * version.thinking,
+            "flags": (EPHEMERAL if posted.private else 0) | (LOADING if version.thinking else 0),
             "content": version.content,
             "embeds": embeds,
             "components": list(version.rows),

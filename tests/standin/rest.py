@@ -12,7 +12,7 @@ class Rest:
         self._discord = discord
 
     def routes(self):
-        """(method, path as the OpenAPI spec writes it, event kind, handler)"""
+        """List each route's method, path as the OpenAPI spec writes it, kind of event, and handler."""
         discord = self._discord
         commands = "/applications/{application_id}/commands"
         webhook = "/webhooks/{webhook_id}/{webhook_token}"

@@ -31,7 +31,7 @@ def check(method, route, payload):
 
 
 def _with_string_ids(payload):
-    """Discord takes an integer for an id, though the spec asks for a string."""
+    """Turn ids into strings, as the spec asks. Discord takes integers too."""
     if not isinstance(payload, dict):
         return payload
     if "recipient_id" in payload:

@@ -102,7 +102,7 @@ class Discord:
         )
 
     def add_channel(self, permissions=NORMAL_PERMISSIONS, recipient=None, has_bot=True, **traits):
-        """The bot hears of it only in interactions. A `guild_id` puts it in another server."""
+        """Add a channel that the bot hears of only in interactions. `guild_id` names another server."""
         channel = Channel(
             permissions, recipient, has_bot, **{"guild_id": None if recipient else self.guild_id} | traits
         )
@@ -110,7 +110,7 @@ class Discord:
         return channel
 
     async def create_channel(self, **traits):
-        """One that the bot is told of."""
+        """Add a channel, and tell the bot of it."""
         channel = self.add_channel(**traits)
         await self.gateway.dispatch("CHANNEL_CREATE", payloads.gateway_channel(self, channel))
         return channel
@@ -120,7 +120,7 @@ class Discord:
         await self.gateway.dispatch("CHANNEL_UPDATE", payloads.gateway_channel(self, channel))
 
     def user(self, name, *, dm=False, channel=None, roles=(), **permissions):
-        """The same name is the same person, wherever they act, until `forget_users`."""
+        """Return a member. The same name is the same person in any channel, until `forget_users`."""
         account = self._accounts.get(name) or self._accounts.setdefault(
             name, payloads.user(snowflake(), name)
         )
@@ -136,7 +136,7 @@ class Discord:
         return self._dms[user_id]
 
     def forget_nonces(self):
-        """As Discord does after a few minutes."""
+        """Let every nonce lapse, as Discord does after a few minutes."""
         self.nonces.clear()
 
     def forget_users(self):

@@ -115,7 +115,7 @@ class User:
         return await self._interact(Call(SUBMIT, self, clicked=call.clicked), data, message=shown)
 
     async def right_click(self, target, name):
-        """On a message or a user."""
+        """Run a command from a message's or a user's menu."""
         command, (kind, entry) = _named(self._discord.commands, name), self._resolved(target)
         assert command["type"] == {"users": 2, "messages": 3}[kind], f"{name} is not offered on that"
         self._check_offered(command)

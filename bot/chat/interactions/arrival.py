@@ -1,4 +1,4 @@
-"""What the gateway says that discord.py drops: channels' flags, and an interaction's own channel."""
+"""Keeps what discord.py drops from the gateway's events: channels' flags, and an interaction's channel."""
 
 import time
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""What a command or a button can reach through `interaction.client`."""
+"""The client, through which a command or a button reaches the studio and the shared services."""
 
 import asyncio
 from weakref import WeakValueDictionary

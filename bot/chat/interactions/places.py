@@ -1,4 +1,4 @@
-"""What an interaction says about its user and its channel."""
+"""Reading who asked, and in what sort of channel, from an interaction."""
 
 import discord
 
@@ -8,6 +8,7 @@ from bot.studio.requester import Requester
 
 
 def requester_of(interaction: Interaction) -> Requester:
+    """Return the member who asked, with the labels of the channel that they asked in."""
     assert interaction.channel_id
     permissions, arrival = interaction.permissions, arrival_of(interaction)
     # A thread has its parent's labels. Any other channel is described in full by the interaction.

@@ -118,7 +118,9 @@ def describe_settings(chosen: Mapping[str, Any], quiet: bool = False) -> str:
     parts += [words for (name, value), words in CHOICES.items() if settings.get(name) == value]
     if len(weights := settings.get("weights", ())) > 1:
         parts.append("weights " + " ".join(f"{weight:.3g}" for weight in weights))
-    return " · ".join(filter(None, [*parts, settings.get("quality")])).capitalize()
+    if quality := settings.get("quality"):
+        parts.append(f"{quality} quality" if quiet else quality)
+    return " · ".join(parts).capitalize()
 
 
 def figures_of(job: Job) -> list[str]:
