@@ -46,7 +46,7 @@ async def test_a_job_that_cannot_be_painted_fails_with_its_reason_and_the_next_g
 @pytest.fixture
 async def midway(queue, dispatching, monkeypatch):
     """The id of a long job that has begun."""
-    monkeypatch.setattr("bot.jobs.run.SHORT", 0.5)
+    monkeypatch.setattr("bot.jobs.run.SHORT", 0.05)
     job_id = await submit(queue, quality="standard", size=150)
     await eventually(lambda: job_id in dispatching.runs and dispatching.runs[job_id].fraction)
     return job_id

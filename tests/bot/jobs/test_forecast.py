@@ -9,7 +9,9 @@ from bot.jobs.dispatcher import Dispatcher
 from bot.jobs.run import Run
 from bot.jobs.speed import Speed
 from bot.storage.models import Job
-from nst_engine.spec.requests import Encoded, Progress
+from nst_engine.spec.cost import plain_steps
+from nst_engine.spec.requests import Encoded, Progress, Style, StylizeRequest
+from nst_engine.spec.settings import Quality, Settings
 from tests.bot.conftest import submit
 
 OUTPUTS = {"picture": Encoded(b"picture", "png")}
@@ -82,6 +84,26 @@ async def test_all_cards_share_one_working_out_and_still_show_the_latest_preview
 
     outlook = await studio.forecast.outlook(ids[0])
     assert (asked, outlook.fraction, outlook.preview) == (ids, 0.5, preview)
+
+
+@pytest.mark.parametrize(
+    ("timed", "seconds", "sizes"),
+    [(1024, 5, (1024, 512)), (768, 5.9, (768, 512)), (512, 20, (512, 384)), (512, 70, (384, 384))],
+)
+def test_a_quicker_host_paints_larger_pictures_and_clips(timed, seconds, sizes):
+    speed, request = Speed(), StylizeRequest(b"", (Style(b""),), Settings(size=timed))
+
+    speed.started(seconds / plain_steps(request, 3 / 4))
+
+    assert (speed.size(Quality.STANDARD), speed.clip_size(Quality.STANDARD)) == sizes
+
+
+def test_a_calm_clip_is_forecast_by_its_own_rate_once_that_shows(clock):
+    run = Run(Job(kind="clip"))
+    clock.now += 30
+    run.update(Progress(0.5))
+
+    assert run.seconds_left(expected=200) == pytest.approx(30)
 
 
 def after(times):

@@ -100,18 +100,18 @@ async def test_every_draft_that_comes_after_a_long_job_may_pass_it(queue):
 
 
 async def test_turns_go_by_the_engines_time_and_not_by_the_number_of_jobs(queue):
-    for _ in range(2):
-        await submit(queue, owner=1, quality="best", size=512)
-    for _ in range(10):
-        await submit(queue, owner=2, quality="standard", size=512)
+    long = [await submit(queue, owner=1, quality="best", size=512) for _ in range(2)]
+    short = [await submit(queue, owner=2, quality="standard", size=512) for _ in range(10)]
+    ratio = (await queue.get(long[0])).cost / (await queue.get(short[0])).cost
 
     owners = await order_of_service(queue)
 
     assert owners[0] == 1
-    assert owners.index(1, 1) in (6, 7)  # `best` takes five times as long, or a little over.
+    assert 2 < min(ratio, len(short)) <= owners.index(1, 1) - 1 <= ratio + 1
 
 
 async def test_a_budget_counts_jobs_in_line_and_is_not_freed_by_deleting_them(queue):
+    queue.speed.started(60)
     first = await submit(queue, quality="best", size=1024, daily_minutes=1)
     with pytest.raises(Refusal, match=r"limits to 1 min each. It starts again \d+"):
         await submit(queue, daily_minutes=1)
