@@ -11,6 +11,7 @@ from nst_engine.spec.plans import (
     dream_enlarging_plan,
     dream_plan,
     inspection_plan,
+    renewal_plan,
     texture_enlarging_plan,
     texture_plan,
 )
@@ -34,7 +35,8 @@ PER_STEP = 0.005
 PER_MEGAPIXEL = 1.3  # in a deep step
 SETUP_STEPS = 0.7  # of each stage, and again for each style
 TILED = 1.25
-PER_FRAME = 0.5  # after the first, at `CLIP_SIZE` and 4:3
+PER_FRAME_MEGAPIXEL = 0.5  # for the flow and blending of a frame in a clip
+USUAL_SPAN = 5  # frames to each key frame. A calm clip has more, and so costs less than is forecast.
 
 
 def plain_steps(request: Request, aspect: float) -> float:
@@ -82,7 +84,8 @@ def _clip_costs(request: ClipRequest, aspect: float) -> tuple[float, float]:
     """Return the cost of a clip's first frame, and of each later one."""
     size, styles = request.settings.size or CLIP_SIZE, len(request.styles) + len(request.background)
     first = SEGMENTING + _of(whole_plan(request.settings.quality, size, aspect), aspect, styles)
-    return first, PER_FRAME * (size / CLIP_SIZE) ** 2 * aspect / 0.75
+    key = SEGMENTING + _of(renewal_plan(request.settings.quality, size, aspect), aspect, 0)
+    return first, key / USUAL_SPAN + PER_FRAME_MEGAPIXEL * size**2 * aspect / 1e6
 
 
 def _of(plan: list[Stage], aspect: float, styles: int) -> float:

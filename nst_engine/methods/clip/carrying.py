@@ -15,6 +15,7 @@ from nst_engine.optimize.palette import mix_channels
 RIDGE = 2e-3  # Colours that a key frame hardly has are carried as they are.
 GRAIN = 0.015  # A smaller change between frames is dithering or noise.
 LAST_RESORT = 0.02  # the weight of paint that is not trusted, which shows only where there is no other
+WILD = 0.5  # If this share of a frame cannot be tracked, its flow is too tangled to carry strokes.
 STROKE = 0.015  # of the long side: about how wide the strokes are that a blend would wash out
 
 
@@ -28,6 +29,10 @@ class Coat:
     @property
     def subject(self) -> Tensor:
         return self.maps[:, :1]
+
+    @property
+    def faces(self) -> Tensor:
+        return self.maps[:, 3:4]
 
     @property
     def people(self) -> Tensor:
@@ -78,6 +83,13 @@ class Key:
 
 def inbetween(before: tuple[Key, Track], after: tuple[Key, Track], photo: Tensor, time: float) -> Coat:
     """Paint a frame that lies `time` of the way between two keys, from whichever shows each part."""
-    early, late = (key.carried(track, photo, GRAIN) for key, track in (before, after))
+    early, late = (_unsmeared(key, track, photo) for key, track in (before, after))
     first, second = (track.trust + LAST_RESORT for _, track in (before, after))
     return early.mixed(late, time * second / ((1 - time) * first + time * second))
+
+
+def _unsmeared(key: Key, track: Track, photo: Tensor) -> Coat:
+    coat = key.carried(track, photo, GRAIN)
+    return (
+        coat.mixed(key.carried(track.stiffened(), photo, GRAIN), track.smear) if track.wear > WILD else coat
+    )

@@ -16,7 +16,7 @@ from nst_engine.methods.clip.tracks import Track
 from nst_engine.methods.painting.paint import Painter, Targets, styled_regions
 from nst_engine.methods.painting.regions import Region
 from nst_engine.methods.painting.study import PhotoStudy
-from nst_engine.network.canvas import Canvas, resize_map
+from nst_engine.network.canvas import Canvas, resize_map, to_image
 from nst_engine.optimize.stages import Resources, StageRunner
 from nst_engine.optimize.steps import Steps
 from nst_engine.spec.plans import renewal_plan, touch_up_plan
@@ -24,9 +24,10 @@ from nst_engine.spec.requests import ClipRequest
 from nst_engine.spec.schedule import COARSEST, FINEST, Stage, painted_size, whole_plan
 
 STEADYING = 0.6  # the share of a map that is carried from the key before, where that is trusted
+FRESH_FACES = 0.5  # the share of a face that is always painted anew, so that no blemish grows on it
 RELIT = 0.12  # A shot whose brightness moves this far has its styles prepared again.
 LIGHT_WEAR = 0.25  # Up to this share of a frame, what is new comes in strips too narrow for large forms.
-NO_WEAR = 0.002
+NO_WEAR, ALL_STILL = 0.002, 0.98  # With less wear and more stillness than these, a key needs no steps.
 OPEN_ENDED = 0.4  # If this share of the last frame is not in the first, the clip is no loop.
 
 
@@ -58,11 +59,13 @@ class KeyPainter:
         """Paint a frame from the key before it. Whatever has stood still keeps exactly the paint it had."""
         photo = self.photo(pose)
         carried = key.carried(track, photo)
-        if track.wear < NO_WEAR and track.stillness.mean() > 1 - LIGHT_WEAR:
+        if track.wear < NO_WEAR and track.stillness.mean() > ALL_STILL:
             return replace(key, view=pose.view, photo=photo, coat=carried)
-        planner = renewal_plan if track.wear > LIGHT_WEAR else touch_up_plan
+        planner, draft = renewal_plan, None
+        if track.wear <= LIGHT_WEAR:  # Strips of bare ground would stay pale, like a halo.
+            planner, draft = touch_up_plan, to_image(carried.pixels)
         plan = planner(self._request.settings.quality, *_shape(pose))
-        new = yield from self._paint(pose, plan, earlier=(carried, track.trust))
+        new = yield from self._paint(pose, plan, draft, (carried, track.trust))
         return replace(new, coat=new.coat.mixed(carried, track.stillness))
 
     def _paint(
@@ -85,7 +88,8 @@ class KeyPainter:
         maps, start = resize_map(found, pose.view.alpha), None
         if earlier:
             coat, trust = earlier
-            maps, start = maps.lerp(coat.maps, STEADYING * trust), Canvas(coat.pixels, trust)
+            maps = maps.lerp(coat.maps, STEADYING * trust)
+            start = Canvas(coat.pixels, trust * (1 - FRESH_FACES * coat.faces))
         study = PhotoStudy(study.softness, *maps.split(1, 1))
         styled = self._styled(pose, thumbnail.photo, study)
         painter = Painter(runner, small, study, styled, self._request.settings, self._targets)

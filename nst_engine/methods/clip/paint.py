@@ -34,6 +34,7 @@ from nst_engine.spec.settings import Area
 
 FIRST_FRAME = 14  # It takes about as long as this many later ones.
 KEY_SHARE = 0.9  # of a span's time
+UNHURRIED_CUTS = 3  # and one for each longest span. A flashing clip must not cost a whole photo a frame.
 UNLIKE_DRAFT = 0.5  # If this share of the first frame is not in the draft's, the draft is no help.
 
 type AddFrame = Callable[[Image.Image, int], object]
@@ -91,7 +92,7 @@ def paint_clip(
     framing = yield from frame_clip(clip, request, size, resources.segmenter)
     painter, reel = KeyPainter(request, resources), _Reel(add, len(clip.durations), telling_index(clip))
     first = key = None
-    shot_start = 0
+    cuts = 0
     for span in spans(poses(framing.frames(), device.place)):
         yield reel.pause()
         if span is None:
@@ -99,10 +100,9 @@ def paint_clip(
         pose, before = span.poses[-1], key
         if before is None:
             steps = painter.afresh(pose, draft=_draft_for(pose, clip, request, resources))
-        elif (
-            span.starts_shot
-        ):  # Hurrying after a short shot keeps a flashing clip from costing a photo a frame.
-            steps, shot_start = painter.afresh(pose, hurried=reel.done - shot_start < LONGEST), reel.done
+        elif span.starts_shot:
+            cuts += 1
+            steps = painter.afresh(pose, hurried=cuts > UNHURRIED_CUTS + reel.done / LONGEST)
         else:
             *_, track = _onward(before, span)
             steps = painter.renewed(before, pose, track)

@@ -11,9 +11,11 @@ from torch import Tensor
 from nst_engine.methods.clip.flow import View, flow
 from nst_engine.methods.clip.tracks import Track
 
-SHORTEST = 4
+SHORTEST = 4  # poses, on average
 LONGEST = 14
 WORN = 1.2  # A span ends once its length, times the share of the frame that needs fresh paint, is this.
+TORN = 0.55  # With this share, it may end sooner than `SHORTEST`, if earlier ones were longer.
+MOST_SAVED = 12  # poses
 CUT = 0.8  # If this share of a frame is not in the one before, it starts a new shot.
 
 
@@ -63,18 +65,27 @@ def spans(all_poses: Iterable[Pose]) -> Iterator[Span | None]:
     """
     ready: list[Pose] = []
     growing: list[Pose] = []
-    track = None
+    track, saved = None, 0
     for pose in all_poses:
         if track is None or pose.back is None:
             yield Span(ready + growing) if track else None
             ready, growing, track = [pose], [], Track.at(pose.view)
             continue
         growing.append(pose)
-        track = track.extended(pose.view, pose.back)
-        if ready and (len(growing) >= SHORTEST or ready[0].back is None):
+        track, length = track.extended(pose.view, pose.back), len(growing)
+        ends = _is_due(length, track.wear, saved)
+        if ready and (ends or length >= SHORTEST or ready[0].back is None):
             yield Span(ready)
             ready = []
-        if len(growing) >= LONGEST or (len(growing) >= SHORTEST and len(growing) * track.wear >= WORN):
+        if ends:
+            saved = min(saved + length - SHORTEST, MOST_SAVED)
             ready, growing, track = growing, [], Track.at(pose.view)
         yield None
     yield Span(ready + growing, last=True)
+
+
+def _is_due(length: int, wear: float, saved: int) -> bool:
+    """Tell whether a span ends here. Those before it were longer than `SHORTEST` by `saved` poses."""
+    if length < SHORTEST:
+        return length > 1 and wear >= TORN and length + saved >= SHORTEST
+    return length >= LONGEST or length * wear >= WORN

@@ -10,12 +10,15 @@ from torch.nn import functional
 
 from nst_engine.methods.clip.flow import View
 from nst_engine.network.canvas import resize_map
+from nst_engine.optimize.windows import Windows
 
 MISMATCH = (0.02, 0.07)  # A difference in colour under the first is noise, and over the second is new.
 MISALIGNMENT = 0.5  # the share of the local contrast that is forgiven, since no flow is exact
 STRAIN = (0.3, 0.7)  # how far paint may be stretched, squeezed or sheared before it looks smeared
+SMEAR = (0.5, 1.0)  # the same, before it is worse than paint in the wrong place
+STIFFNESS = 0.12  # of the long side
 STILL = (0.1, 0.5)  # pixels
-UNCHANGED = (0.012, 0.025)
+UNCHANGED = (0.012, 0.025)  # a difference in colour
 WINDOW = 7  # pixels
 
 
@@ -66,6 +69,17 @@ class Track:
         """A map that is 1 where nothing has moved or changed since the key frame."""
         still = _below(self.offsets.abs().amax(1, keepdim=True), STILL) * _below(self._mismatch, UNCHANGED)
         return blurred(still, WINDOW) * self.trust
+
+    @cached_property
+    def smear(self) -> Tensor:
+        """A map that is 1 where the key frame's strokes would be drawn out into streaks."""
+        return 1 - blurred(_below(_strain(self.offsets), SMEAR), WINDOW).square_()
+
+    def stiffened(self) -> Track:
+        """Return the broad movement alone, which fits the scene less well, but leaves strokes whole."""
+        windows, weights = Windows(self.offsets, STIFFNESS), self.trust + 0.03
+        broad = windows.means(self.offsets * weights) / windows.means(weights)
+        return Track(self.key, self.view, resize_map(broad, self.offsets))
 
     @cached_property
     def _mismatch(self) -> Tensor:
