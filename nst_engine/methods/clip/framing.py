@@ -13,12 +13,15 @@ from nst_engine.images.reading import ImageSource
 from nst_engine.images.resizing import fit
 from nst_engine.methods.scene import LARGEST_UNCROPPED, require_subject, with_area
 from nst_engine.optimize.steps import Step, Steps
+from nst_engine.segmentation.edges import snap, visible
 from nst_engine.segmentation.framing import square_around
 from nst_engine.segmentation.segmenter import SIDE, Regions, Segmenter
 from nst_engine.spec.requests import ClipRequest
 from nst_engine.spec.settings import Area, Settings
 
 SAMPLES = 5  # frames, spread over the clip, in which its subject is sought
+CONFIDENCE = 14  # the range of logits that a map of the subject stands for
+REACH = 0.03  # of the long side: about how far colour can move its edge
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Framing:
         """Lay a painted picture over its frame. `subject` is a map of that."""
         mask = self.mask
         if self.settings.area is not Area.ALL:
-            frame, mask = with_area(frame, mask, subject, self.settings.area)
+            frame, mask = with_area(frame, mask, _outlined(subject, frame), self.settings.area)
         return Compositor(frame, mask, self.settings.colors).finish(painted)
 
     @property
@@ -84,6 +87,13 @@ def frame_clip(
     return Framing(clip, settings, size, square_around(seen) if seen and settings.crop else None).masked(
         request.mask
     )
+
+
+def _outlined(subject: Tensor, frame: Image.Image) -> Tensor:
+    """Move a blended map's edges onto the frame's, and make it firm, or a swinging limb would be a ghost."""
+    colours, _ = visible(frame, (subject.shape[3], subject.shape[2]))
+    logits = snap((subject.cpu() - 0.5) * CONFIDENCE, colours, REACH * max(subject.shape))
+    return (logits / 6 + 0.5).clamp_(0, 1)
 
 
 def _either(some: Regions | None, others: Regions) -> Regions:
