@@ -20,6 +20,7 @@ from tests.end_to_end.steps import (
     refusal,
     says,
     share,
+    turn,
 )
 from tests.pictures import difference, half_hidden, opened, sample, saved
 from tests.standin import Upload
@@ -154,3 +155,6 @@ async def test_of_several_pictures_it_asks_which_or_paints_all(discord, running,
     assert [each.files[0].name.startswith("SPOILER_") for each in (first, last)] == [False, True]
     assert discord.user("bob").sees() == [post]
     assert not question.files
+    await alice.click(await turn(alice, first, "Delete"), "Delete for good")
+    await first.until(lambda message: message.deleted)
+    assert not (last.deleted or question.deleted)

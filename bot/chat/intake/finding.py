@@ -13,7 +13,8 @@ from bot.chat.intake.sources import MEDIA_PROXY, Sort, Source
 from bot.config import DISCORD_CDN
 
 EMOJI = re.compile(r"<a?:\w{1,32}:[0-9]{13,20}>")
-ATTACHMENT_LINK = re.compile(r"https?://[^\s/<>|]+/(?:ephemeral-)?attachments/[0-9]+/[0-9]+/[^\s<>|)*`]+")
+ATTACHMENT_PATH = re.compile(r"/(?:ephemeral-)?attachments/[0-9]+/[0-9]+/")
+ATTACHMENT_LINK = re.compile(rf"https?://[-\w.:]+{ATTACHMENT_PATH.pattern}[-\w.~%?=&+]+", re.ASCII)
 STICKER_EXTENSIONS = {1: "png", 2: "png", 3: "json", 4: "gif"}  # by format: PNG, APNG, Lottie and GIF
 
 type Message = Mapping[str, Any]
@@ -38,8 +39,9 @@ def _each_once(sources: list[Source]) -> list[Source]:
     """Drop repeats, such as a link and its embed. If any is a spoiler, so is the one that stays."""
     kept: dict[str, Source] = {}
     for source in sources:
-        path = URL(source.urls[0], encoded=True).path
-        kept[path] = _hidden_if(source.spoiler, kept.get(path, source))
+        attachment = ATTACHMENT_PATH.search(source.urls[0])  # Its host and its signature may differ.
+        key = attachment[0] if attachment else source.urls[0]
+        kept[key] = _hidden_if(source.spoiler, kept.get(key, source))
     return list(kept.values())
 
 

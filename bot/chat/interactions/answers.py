@@ -75,7 +75,7 @@ async def open_submission(interaction: Interaction, private: bool, in_place: boo
 async def follow_up_submission(
     interaction: Interaction, private: bool, mentions: bool
 ) -> AsyncIterator[Submission]:
-    """Send a further message, for one more job from an interaction. It is deleted if the job is refused.
+    """Send a further message, for one more job from an interaction. It is deleted if no job is stored.
 
     Unless it `mentions` its owner when it is ready, the job ends quietly.
     """
@@ -85,8 +85,9 @@ async def follow_up_submission(
     submission.reply.mentioned = not mentions
     try:
         yield submission
-    except Refusal:
-        await message.delete()
+    except Exception:
+        if not await interaction.client.studio.history.shown_in(message.id):
+            await message.delete()
         raise
 
 

@@ -68,6 +68,12 @@ def test_a_link_is_one_picture_with_its_embed_which_has_the_fresher_signature():
     assert pictures_in({"content": f"||{LINK}||"}, address_of)[0].spoiler
 
 
+def test_pictures_from_two_sites_are_two_even_if_their_names_are_the_same():
+    copies = [{"url": f"https://{site}.example/image.png", "proxy_url": f"{PROXIED}{site}"} for site in "ab"]
+
+    assert len(found(embeds=[{"image": copy} for copy in copies])) == 2
+
+
 PIECES = [
     "https://",
     "cdn.discordapp.com",
