@@ -146,6 +146,6 @@ async def test_deleting_everything_takes_rows_files_and_posts_and_says_what_is_l
     assert alice.follow_link(done.text) is posts[1]
     assert running.tables_naming(alice.id) == {"usage"}
     assert hers and not [digest for (digest,) in hers if any(running.data.glob(f"files/*/{digest}"))]
-    assert "Like" in (await answer(bob, "gallery")).buttons
+    assert "· 0 likes" in (await answer(bob, "gallery")).text
     assert not liked.deleted
     await (await bob.click(his, "Vary")).message.until(finished)
