@@ -29,6 +29,7 @@ from tests.standin import Upload
 
 IN_LINE = 8  # jobs that are kept waiting, so that a kill always finds some
 FAULT_CHANCE, SHARE_CHANCE, DELETE_CHANCE, ERASE_CHANCE = 0.5, 0.2, 0.1, 0.04  # for each job
+CLIP_CHANCE = 0.1
 REFUSALS = (  # kind of request, status, code
     *(("edit", status, 0) for status in (429, 500, 503)),
     *(("channel_edit", status, 0) for status in (429, 502)),
@@ -72,6 +73,9 @@ class Chaos:
         user = discord.user(f"member{dice.randrange(self.users)}", dm=place == "dm", channel=channel)
         top, private = dice.randrange(300), dice.random() < 0.3
         photo = Upload("photo.jpg", saved(sample().crop((0, top, 512, top + dice.randrange(33, 48))), "JPEG"))
+        if dice.random() < CLIP_CHANCE:
+            frames = [sample().crop((0, top + drop, 512, top + drop + 33)) for drop in (0, 2)]
+            photo = Upload("clip.gif", saved(frames[0], "GIF", save_all=True, append_images=frames[1:]))
         call = await user.slash(
             "stylize", image=photo, preset="poppies", quality="draft", private=private, seed=seed
         )
@@ -189,9 +193,15 @@ class Chaos:
 
     async def until_no_more_than(self, waiting: int) -> None:
         query = "SELECT count(*) FROM jobs WHERE state IN ('queued', 'running')"
-        async with asyncio.timeout(300):
-            while self.host.query(query)[0][0] > waiting:
-                await asyncio.sleep(0.1)
+        while (count := self.host.query(query)[0][0]) > waiting:
+            async with asyncio.timeout(300):  # for one job, since a burst can make the line long
+                while self.host.query(query)[0][0] == count:
+                    await asyncio.sleep(0.1)
+
+    async def play(self) -> None:
+        """Take a step in the challenge, and kill the bot as it closes."""
+        if await self.contest.step():
+            await self.kill("bot")
 
     async def outcome(self, ask: Ask, job_id: int | None) -> str:
         """Return what its member finds, doing as the manual says."""
@@ -311,12 +321,16 @@ async def run(jobs: int, users: int, kills: int, seed: int, folder: Path) -> dic
             if chaos.dice.random() < ERASE_CHANCE:
                 await chaos.erase(chaos.dice.choice(chaos.asks[-IN_LINE:]))
             chaos.stored()
-            if await chaos.contest.step():
-                await chaos.kill("bot")
+            await chaos.play()
             if number in doomed:
                 await chaos.kill()
             if chaos.dice.random() < FAULT_CHANCE:
                 await chaos.fault()
+        async with asyncio.timeout(900):
+            while not chaos.done["challenge end"]:  # A short run closes one too.
+                await chaos.until_no_more_than(0)
+                await chaos.play()
+                await asyncio.sleep(1)
         await chaos.until_no_more_than(0)
         await eventually(lambda: not host.query("SELECT 1 FROM replies WHERE pending"), timeout=120)
         for plan in (discord.planned_failures, discord.planned_holds, discord.planned_false_alarms):
