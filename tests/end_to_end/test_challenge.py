@@ -171,6 +171,11 @@ async def test_deleting_beats_the_winners_slow_upload_and_an_entry_whose_message
     assert f"🥈 <@{bob.id}>" in (await answer(carol, "challenge status")).text
     assert "No challenge is running" in await refusal(await moderator.slash("challenge end"))
 
+    discord.channel.archived = True  # The picture can no longer be edited, so its message has to go.
+    at_home = discord.user("bob", dm=True)
+    await turn(at_home, await answer(at_home, "mydata delete"), "Delete everything")
+    assert second.deleted
+
 
 async def test_a_challenge_stays_in_its_channel_and_needs_one_where_the_winners_can_be_posted(discord):
     mute = Permissions(view_channel=True, attach_files=True)
