@@ -74,7 +74,7 @@ def main(
         sheet([(str(number), frame) for number, frame in enumerate(painted)], 4, painted[0].size).save(strip)
 
     source = [frame.image for frame in as_clip(clip).limited(seconds, fps).frames(size)]
-    starts = np.linspace(0, len(source) - 2, pairs + 2)[1:-1].round().astype(int).tolist()
+    starts = np.linspace(0, len(source) - 2, pairs + 1)[1:].round().astype(int).tolist()
     alone = {
         number: nst_engine.stylize(source[number], style, size=size, quality=quality, device=device)
         for number in sorted({*starts, *(start + 1 for start in starts)})

@@ -5,7 +5,6 @@ from dataclasses import replace
 from nst_engine.errors import RequestError
 from nst_engine.spec.layers import Network
 from nst_engine.spec.schedule import (
-    COARSEST,
     FINEST,
     SLACK,
     TIERS,
@@ -29,9 +28,10 @@ from nst_engine.spec.settings import (
 BLOCKS = Network.VGG19.block_outputs  # As a stage's `top`, each stands for the whole of its block.
 
 CLIP_SIZE = 384  # the default long side on a CPU
-RENEWAL_STEPS = {Quality.DRAFT: 10, Quality.STANDARD: 18, Quality.BEST: 60}  # of a key frame, at `COARSEST`
-RENEWAL_FALL = 1.4  # They fall by this power of a stage's size.
-WIDE_SHAPE = 9 / 16  # A squarer frame takes fewer, to be done as soon.
+# The most work for a key frame of up to that size, in megapixels of deep steps. A larger one gets more.
+RENEWAL_WORK = {Quality.DRAFT: 0.4, Quality.STANDARD: 1.1, Quality.BEST: 4.0}
+RENEWAL_SHARE = 0.7  # the most that it takes of a photo's steps
+TOUCH_UP_SHARE = 0.5  # of a renewal's steps
 FEWEST_STEPS = 3  # L-BFGS spends its first on learning how far to go.
 
 CLASSIC_STEPS = {Quality.DRAFT: 60, Quality.STANDARD: 200, Quality.BEST: 1000}
@@ -83,19 +83,19 @@ def clip_size(on_gpu: bool) -> int:
 
 def renewal_plan(quality: Quality, size: int, aspect: float) -> list[Stage]:
     """Plan a clip's key frame that has much new ground to cover. It is a photo's plan with fewer steps."""
-
-    def steps(stage: Stage) -> int:
-        usual = RENEWAL_STEPS[quality] * (COARSEST / stage.size) ** RENEWAL_FALL
-        return min(stage.steps, max(FEWEST_STEPS, round(usual * min(1, WIDE_SHAPE / aspect))))
-
-    return [replace(stage, steps=steps(stage)) for stage in whole_plan(quality, size, aspect)]
+    plan = whole_plan(quality, size, aspect)
+    work = sum(stage.step_cost * stage.steps for stage in plan) * aspect / 1e6
+    return _thinned(plan, min(RENEWAL_SHARE, RENEWAL_WORK[quality] * max(1, size / CLIP_SIZE) ** 2 / work))
 
 
 def touch_up_plan(quality: Quality, size: int, aspect: float) -> list[Stage]:
-    """Plan a key frame that keeps most of its paint: every other stage of a renewal, ending on its last."""
-    plan = renewal_plan(quality, size, aspect)
-    painting = [stage for stage in plan if not stage.enlarges]
-    return painting[::-2][::-1] + plan[len(painting) :]
+    """Plan a key frame that keeps its large forms, and so can do without the stage that lays those out."""
+    plan = _thinned(renewal_plan(quality, size, aspect), TOUCH_UP_SHARE)
+    return plan[1:] if sum(not stage.enlarges for stage in plan) > 2 else plan
+
+
+def _thinned(plan: list[Stage], share: float) -> list[Stage]:
+    return [replace(stage, steps=max(FEWEST_STEPS, round(stage.steps * share))) for stage in plan]
 
 
 def texture_plan(settings: TextureSettings) -> list[Stage]:

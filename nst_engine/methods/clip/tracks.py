@@ -89,7 +89,7 @@ class Track:
 def blurred(maps: Tensor, side: int) -> Tensor:
     """Return the mean in a square window around each pixel. Its side is odd."""
     padded = functional.pad(maps, [side // 2] * 4, mode="replicate")
-    return functional.avg_pool2d(functional.avg_pool2d(padded, (side, 1), 1), (1, side), 1)
+    return padded.unfold(2, side, 1).mean(-1).unfold(3, side, 1).mean(-1)  # On a CPU, pooling is far slower.
 
 
 def _grid(offsets: Tensor, like: Tensor) -> Tensor:
