@@ -31,8 +31,9 @@ def rank_presets(photo: Image.Image) -> list[BuiltInStyle]:
 
 @cache
 def _paintings() -> NDArray[np.float64]:
-    """Return how each painting differs from the others."""
-    traits = np.array([_traits(load_image(preset.path, SIZE)) for preset in PRESETS])
+    """Return how each painting differs from the others. Its preview is far quicker to read than its file."""
+    previews = (load_image(preset.preview, 2 * SIZE) for preset in PRESETS)
+    traits = np.array([_traits(preview.crop((0, 0, SIZE, SIZE))) for preview in previews])
     return _direction((traits - traits.mean(0)) / traits.std(0))
 
 

@@ -66,8 +66,15 @@ PRESETS = tuple(
 )
 BY_NAME = {preset.name: preset for preset in PRESETS}
 DEFAULT_PRESET = PRESETS[0]
-PRESET_NAMES = ", ".join(BY_NAME)
-ENTRIES = {preset: preset.entry for preset in PRESETS}
+
+
+def _place_in_lists(preset: BuiltInStyle) -> tuple[bool, int]:
+    """Return a key by which the media take turns, with the muddy styles last."""
+    earlier = PRESETS[: PRESETS.index(preset)]
+    return preset.muddy, sum(each.medium == preset.medium and not each.muddy for each in earlier)
+
+
+ENTRIES = {preset: preset.entry for preset in sorted(PRESETS, key=_place_in_lists)}
 
 
 def trial_request(quality: Quality, size: int) -> StylizeRequest:

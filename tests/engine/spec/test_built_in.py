@@ -23,6 +23,8 @@ def test_each_painting_is_credited_tagged_and_no_larger_than_a_picture_can_use()
     for preset in PRESETS:
         with Image.open(preset.path) as painting:
             assert 512 < max(painting.size) <= 1024
+        with Image.open(preset.preview) as preview:
+            assert preview.width == 2 * preview.height
         (line,) = (line for line in credits.splitlines() if line.startswith(f"| `{preset.file}`"))
         assert preset.year in line
         assert all((preset.artist, preset.movement, preset.medium))
@@ -89,7 +91,7 @@ def test_the_command_lists_every_style_or_those_that_fit():
         CliRunner().invoke(app, ["styles", *words]) for words in ([], ["van", "gough"], ["zz"])
     )
 
-    assert [line.split()[0] for line in every.stdout.splitlines()] == list(BY_NAME)
+    assert sorted(line.split()[0] for line in every.stdout.splitlines()) == sorted(BY_NAME)
     assert len(some.stdout.splitlines()) == some.stdout.count("van Gogh") == len(search_presets("gogh")) == 8
     assert (none.exit_code, none.stdout) == (1, "")
 

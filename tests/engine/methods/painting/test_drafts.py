@@ -1,5 +1,5 @@
-from nst_engine import PRESETS, DraftsRequest, Settings, Style
-from nst_engine.spec.built_in import style_file
+from nst_engine import PRESETS, DraftsRequest, Settings, Style, load_image
+from nst_engine.spec.built_in import BY_NAME, style_file
 from nst_engine.spec.requests import Draft
 from tests.engine.calls import paint
 from tests.pictures import difference, opened, sample, saved
@@ -45,3 +45,13 @@ def test_a_draft_can_blend_several_styles_with_settings_of_its_own(engine):
     alone = paint(engine, photo, blended, Settings(quality="draft", **own))
     assert list(result.extras) == ["draft1"]
     assert difference(opened(result.extras["draft1"].data), alone) == 0
+
+
+def test_a_built_in_painting_is_painted_at_its_calibration(engine):
+    photo, glass = sample().crop((0, 100, 512, 228)), BY_NAME["stained-glass"]
+
+    def painted(style, **settings):
+        return paint(engine, photo, [(style, 1)], Settings(quality="draft", size=64, **settings))
+
+    usual, copy = painted(glass.path), load_image(glass.path)
+    assert difference(usual, painted(copy, strength=glass.strength, brush=glass.brush)) == 0
