@@ -219,7 +219,7 @@ class Catalog:
         def age(preset: _Searched) -> float:
             return -chosen.get(_ref(preset.id) if isinstance(preset, _Named) else preset.name, 0)
 
-        return [sorted(group, key=age) for group in (*groups, built_in.PRESETS)]
+        return [sorted(group, key=age) for group in (*groups, list(built_in.ENTRIES))]
 
     async def _loaded(self, found: Sequence[_Searched]) -> list[AnyPreset]:
         """Return what a search found, with each member's preset read in full."""

@@ -153,7 +153,7 @@ async def test_a_shared_preset_can_be_tried_in_its_server_alone_until_it_is_with
     tried = await (await bob.submit(opening, image=STRIP)).message.until(finished)
     assert is_blue(tried)
     assert f"<@{alice.id}>" in tried.text
-    assert "uses: 1" in (await answer(bob, "gallery", view="presets")).text
+    assert "1 use" in (await answer(bob, "gallery", view="presets")).text
     assert "do not allow copies" in await refusal(await bob.click(tried, "Save preset"))
     copying = post.button_id("Report").replace("report", "copy")
     assert "do not allow copies" in await refusal(await bob.click(post, custom_id=copying))

@@ -4,7 +4,7 @@ from typing import Any
 
 from discord import app_commands
 
-from bot.chat.features import challenge, help, history, host, mydata, results, setup
+from bot.chat.features import challenge, help, history, host, mydata, results, setup, styles
 from bot.chat.features.gallery import browsing, mine, reactions, sharing
 from bot.chat.features.painting import menus, methods, stylize, tweak
 from bot.chat.features.presets import commands, publishing
@@ -18,6 +18,7 @@ COMMANDS: list[app_commands.Command[Any, ..., Any] | app_commands.Group | app_co
     methods.texture,
     methods.dream,
     methods.inspect,
+    styles.styles,
     commands.group,
     browsing.gallery,
     challenge.group,

@@ -88,6 +88,7 @@ async def test_many_presets_leave_room_for_paintings_in_the_suggestions(studio):
     suggested = await studio.catalog.suggest(ALICE, "")
 
     assert names(suggested[12:14]) == ["Theirs", "The Starry Night"]
+    assert len({each.medium for each in suggested[13:]}) == 12
     assert (len(suggested), len(await studio.catalog.suggest(ALICE, "", own_only=True))) == (25, 14)
 
 

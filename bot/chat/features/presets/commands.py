@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from discord import Attachment, app_commands
 
-from bot.chat.features.presets.saving import paint_swatch, save_preset, swatch_of
+from bot.chat.features.presets.saving import paint_swatch, preview_of, save_preset, swatch_of
 from bot.chat.features.results import result
 from bot.chat.intake.uploads import screened
 from bot.chat.interactions import options
@@ -25,9 +25,10 @@ from bot.chat.ui.cards import Action, Button, Card, Picture, custom_id
 from bot.chat.ui.text import describe_preset, quote, style_line, style_words
 from bot.errors import Refusal
 from bot.storage.models import Job, Preset
-from bot.studio.catalog import credit
+from bot.studio.catalog import AnyPreset, asset, credit
 from bot.studio.inputs import StyleSet, blend
 from bot.studio.names import LONGEST_NAME, checked_name
+from nst_engine.spec.requests import Encoded
 from nst_engine.spec.settings import Area, Quality, given
 
 PAGE, COLUMNS = 9, 3
@@ -113,7 +114,7 @@ async def keep_the_old(interaction: Interaction, preset_id: int) -> None:
         await show(interaction, Card("Nothing was changed."))
 
 
-@group.command(name="list", description="See your presets")
+@group.command(name="list", description="See your presets, and those shared in this server")
 async def list_presets(interaction: Interaction) -> None:
     await think(interaction)
     await _show_page(interaction, 0)
@@ -131,19 +132,28 @@ async def _show_page(interaction: Interaction, start: int) -> None:
         await studio.presets.of(requester.user_id),
         await studio.catalog.default_ref(requester.user_id),
     )
-    if not own:
-        raise Refusal("You have no presets yet. Make one with /preset save, or Save preset under a picture.")
-    start = start if start < len(own) else 0
-    lines, cells, shared = [], [], await studio.gallery.shared_presets(requester.user_id)
-    for number, preset in enumerate(own[start : start + PAGE], start=start + 1):
-        marks = {"default": credit(preset)["ref"] == default, "shared": preset.id in shared}
-        name = quote(preset.name) if requester.may_use(preset.labels) else "An age-restricted preset"
-        facts = [f"{number}. {name}", describe_preset(preset.settings), *filter(marks.get, marks)]
+    shared = await studio.catalog.shared(requester)
+    if not (listed := [*own, *(preset for preset in shared if preset.owner_id != requester.user_id)]):
+        raise Refusal(
+            "You have no presets yet. Make one with /preset save, or Save preset under a picture. "
+            "/styles shows the built-in styles."
+        )
+    start = start if start < len(listed) else 0
+    lines, cells, posted = [], [], await studio.gallery.shared_presets(requester.user_id)
+    for index, preset in enumerate(listed[start : start + PAGE], start=start):
+        mine = index < len(own)
+        if index in (start, len(own)):
+            lines.append("**Yours**" if mine else "**Shared in this server**")
+        name = quote(preset.name) if mine else style_line([credit(preset)])
+        if not requester.may_use(preset.labels):
+            name = "An age-restricted preset"
+        marks = {"default": credit(preset)["ref"] == default, "shared": preset.id in posted}
+        facts = [f"{index + 1}. {name}", describe_preset(preset.settings), *filter(marks.get, marks)]
         lines.append(" · ".join(facts))
         hidden = preset.spoiler or not requester.may_see(preset.labels)
-        cells.append((f"{number}", None if hidden else await swatch_of(interaction, preset, "thumbnail")))
+        cells.append((f"{index + 1}", None if hidden else await swatch_of(interaction, preset, "thumbnail")))
     steps = [Button("Previous", Action.PRESETS, (max(start - PAGE, 0),))] if start else []
-    if start + PAGE < len(own):
+    if start + PAGE < len(listed):
         steps.append(Button("Next", Action.PRESETS, (start + PAGE,)))
     sheet = Picture(
         "presets", await studio.imaging.grid(cells, COLUMNS), "A swatch of each preset, by number"
@@ -158,26 +168,28 @@ async def show_preset(interaction: Interaction, name: str) -> None:
     studio, preset = interaction.client.studio, await choose_preset(interaction, name)
     await think(interaction)
     style_set = await studio.catalog.style_set(preset)
-    picture = (
-        await swatch_of(interaction, preset)
-        if isinstance(preset, Preset)
-        else await studio.files.get(style_set.styles[0].file)
-    )
     pictures = []
-    if picture and requester_of(interaction).may_see(style_set.labels):
-        file = await studio.imaging.showcase(picture, None)
-        pictures = [
-            Picture(
-                "preset", file, f"The style of {style_words(style_set.credits)}", style_set.labels.spoiler
-            )
-        ]
+    if requester_of(interaction).may_see(style_set.labels) and (file := await _preview(interaction, preset)):
+        alt_text = f"The style of {style_words(style_set.credits)}, beside a photo painted in it"
+        pictures = [Picture("preset", file, alt_text, style_set.labels.spoiler)]
     details = describe_preset(style_set.settings | {"weights": [style.weight for style in style_set.styles]})
     if await studio.catalog.default_ref(interaction.user.id) == credit(preset)["ref"]:
         details += " · your default"
-    await show(
-        interaction,
-        Card(f"**{style_line(style_set.credits)}**\n-# {details}", pictures),
-    )
+    if not isinstance(preset, Preset):
+        details = f"{preset.year} · {preset.movement} · {preset.medium}\n-# {details}"
+    await show(interaction, Card(f"**{style_line(style_set.credits)}**\n-# {details}", pictures))
+
+
+async def _preview(interaction: Interaction, preset: AnyPreset) -> Encoded | None:
+    """Return a style beside what it does. Of another member's, only what they have posted is shown."""
+    studio = interaction.client.studio
+    if not isinstance(preset, Preset):
+        return await asset(preset.preview)
+    if preset.owner_id == interaction.user.id:
+        return await preview_of(interaction, preset)
+    post = await studio.catalog.post_of(requester_of(interaction), preset)
+    data = await studio.files.find(post) if post else None
+    return Encoded(data, str(post.extension)) if post and data else None
 
 
 @group.command(description="Rename a preset, change its settings, or make it your default")

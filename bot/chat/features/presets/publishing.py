@@ -3,12 +3,11 @@
 from discord import app_commands
 
 from bot.chat.features.gallery.posts import gallery_channel_of, publish
+from bot.chat.features.photo_form import ask_for_photo, take_photo
 from bot.chat.features.presets.commands import WHICH, group
-from bot.chat.features.presets.saving import save_preset, swatch_of
-from bot.chat.intake.uploads import screen
-from bot.chat.interactions.answers import acknowledge, admit, open_submission, show, think
+from bot.chat.features.presets.saving import preview_of, save_preset
+from bot.chat.interactions.answers import admit, open_submission, show, think
 from bot.chat.interactions.context import Interaction
-from bot.chat.interactions.forms import file_field, open_form, uploaded
 from bot.chat.interactions.options import choose_own_preset, suggest_own_presets
 from bot.chat.interactions.places import requester_of
 from bot.chat.interactions.routing import on
@@ -20,20 +19,20 @@ from bot.studio.catalog import credit
 from bot.studio.sharing import preset_post
 
 
-@group.command(description="Let everyone in this server paint with one of your presets")
+@group.command(description="Show this server a preset's pictures, and let everyone paint with it")
 @app_commands.describe(name=WHICH, allow_copies="Let members save a copy of their own, which they keep")
 @app_commands.autocomplete(name=suggest_own_presets)
 async def share(interaction: Interaction, name: str, allow_copies: bool = False) -> None:
     studio, preset = interaction.client.studio, await choose_own_preset(interaction, name)
     post = preset_post(admit(interaction), preset, gallery_channel_of(interaction), allow_copies)
-    if not (swatch := await swatch_of(interaction, preset)):
+    if not (preview := await preview_of(interaction, preset)):
         raise Refusal(
             "Its swatch is not painted yet. Wait for it, or set its strength with /preset edit to get one."
         )
     await show(interaction, Card(f"Sharing {quote(preset.name)}…"))
     if earlier := await studio.gallery.twin_of(post):
         await studio.gallery.amend(earlier, copyable=allow_copies)
-    address = await publish(interaction, post, await studio.imaging.showcase(swatch, None), preset.files[0])
+    address = await publish(interaction, post, preview, preset.files[0])
     copies = "Members may save a copy." if allow_copies else "Nobody can save a copy."
     await show(interaction, Card(f"Shared: {address}\n{copies} /preset withdraw ends it."))
 
@@ -54,20 +53,13 @@ async def withdraw(interaction: Interaction, name: str) -> None:
 @on(Action.TRY)
 async def ask_photo(interaction: Interaction, post_id: int) -> None:
     await _shared(interaction, post_id)
-    await open_form(
-        interaction, "Try this style", custom_id(Action.TRIED, post_id), file_field("image", "Your photo")
-    )
+    await ask_for_photo(interaction, "Try this style", custom_id(Action.TRIED, post_id))
 
 
 @on(Action.TRIED)
 async def try_style(interaction: Interaction, post_id: int) -> None:
     studio, preset = interaction.client.studio, await _shared(interaction, post_id)
-    if not (source := uploaded(interaction, "image")):
-        raise Refusal("The form came without a photo.")
-    screen(source)
-    # A gallery channel is for what members choose to show.
-    submission = await acknowledge(interaction, private=True)
-    photo = await interaction.client.uploads.photo(source)
+    submission, photo = await take_photo(interaction)
     await studio.submitter.stylize(submission, photo, await studio.catalog.style_set(preset))
 
 

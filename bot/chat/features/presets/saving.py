@@ -1,4 +1,4 @@
-"""Saving a preset, from whichever command or button: its swatch, or else asking before saving over one."""
+"""Saves a preset for any command or button, and paints and fetches its swatch."""
 
 from bot.chat.interactions.answers import show
 from bot.chat.interactions.context import Interaction
@@ -9,11 +9,13 @@ from bot.jobs.queue import AlreadyInLine
 from bot.storage.models import Preset
 from bot.studio.inputs import StyleSet
 from bot.studio.submitter import Submission
+from nst_engine.spec.requests import Encoded
 
 
 async def save_preset(
     interaction: Interaction, submission: Submission, name: str, style_set: StyleSet
 ) -> None:
+    """Save a preset and paint its swatch. If its name is taken, ask first."""
     preset = await interaction.client.studio.presets.save(submission.requester, name, style_set)
     if preset.key:
         return await paint_swatch(interaction, submission, preset)
@@ -42,3 +44,11 @@ async def swatch_of(interaction: Interaction, preset: Preset, size: str = "pictu
     studio = interaction.client.studio
     job = await studio.queue.get(preset.swatch_id) if preset.swatch_id else None
     return await studio.files.find(job.outputs.get(size)) if job else None
+
+
+async def preview_of(interaction: Interaction, preset: Preset) -> Encoded | None:
+    """Return a preset's pictures beside its swatch, if that is painted. Only its owner may ask for this."""
+    studio = interaction.client.studio
+    if not (swatch := await swatch_of(interaction, preset)):
+        return None
+    return await studio.imaging.preview(swatch, *[await studio.files.get(file) for file in preset.files])
