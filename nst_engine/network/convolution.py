@@ -1,4 +1,4 @@
-"""One 3×3 convolution with fixed weights, in floating point or in 8-bit integers."""
+"""One convolution with fixed weights, in floating point or in 8-bit integers."""
 
 from collections.abc import Callable
 
@@ -21,16 +21,18 @@ def channels_last(maps: Tensor, device: Device) -> Tensor:
 
 
 class FloatConvolution:
-    def __init__(self, weight: Tensor, bias: Tensor | None, device: Device, padding: int = 1) -> None:
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, device: Device, padding: int | None = None
+    ) -> None:
         self._weight = channels_last(weight, device)
         self._bias = None if bias is None else bias.to(device.place, device.dtype)
-        self._padding = padding
+        self._padding = _same_size(weight) if padding is None else [padding] * 2
         self._fused = device.fused and bias is not None
 
     def __call__(self, maps: Tensor) -> Tensor:
         if self._fused:  # The bias and the ReLU, as kernels of their own, take longer than the convolution.
             return torch.cudnn_convolution_relu(
-                maps, self._weight, self._bias, (1, 1), (self._padding,) * 2, (1, 1), 1
+                maps, self._weight, self._bias, (1, 1), self._padding, (1, 1), 1
             )
         maps = functional.conv2d(maps, self._weight, self._bias, padding=self._padding)
         return maps if self._bias is None else maps.relu_()
@@ -54,15 +56,15 @@ class Int8Convolution:
     """A convolution in 8-bit integers, which on an x86 CPU is about twice as fast as one in floats.
 
     It goes through the oneDNN operators that `torch.compile` uses. Weights have a scale for each output
-    channel. Each input is scaled to fill a byte as it comes, so nothing is calibrated. With a bias, the input
-    is a ReLU's output and needs no negative levels.
+    channel. Each input is scaled to fill a byte as it comes, so nothing is calibrated. An input that is not
+    `signed` is a ReLU's output, and needs no negative levels.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, device: Device) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, device: Device, signed: bool) -> None:
         self._bias = bias
-        self._zero = 128 if bias is None else 0
+        self._zero = 128 if signed else 0
         self._shift = torch.tensor(self._zero - 128, dtype=device.dtype)
-        self._geometry = ([1, 1], [1, 1], [1, 1], 1)  # stride, padding, dilation, groups
+        self._geometry = ([1, 1], _same_size(weight), [1, 1], 1)  # stride, padding, dilation, groups
         # Without VNNI, products are added in pairs in 16 bits, which 7-bit weights cannot overflow.
         scales = weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / (127 if device.vnni else 63)
         levels = (weight / scales.view(-1, 1, 1, 1)).round().to(torch.int8).contiguous()
@@ -84,6 +86,11 @@ class Int8Convolution:
             *source, *self._weight, self._bias, *self._geometry, *output
         )
         return result
+
+
+def _same_size(weight: Tensor) -> list[int]:
+    """Return the padding with which a kernel's output is as large as its input."""
+    return [side // 2 for side in weight.shape[2:]]
 
 
 def _pieces(maps: Tensor) -> tuple[Tensor, ...]:

@@ -22,6 +22,7 @@ from nst_engine.network.convolution import (
     Int8Convolution,
     channels_last,
 )
+from nst_engine.network.separable import separated
 from nst_engine.spec.layers import Network
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -52,11 +53,14 @@ class VGG:
     Images are float32 [1, 3, height, width] in 0 to 1. Features are in the device's number format.
     """
 
-    def __init__(self, kind: Network, convolutions: Convolutions, device: Device) -> None:
+    def __init__(
+        self, kind: Network, convolutions: Convolutions, device: Device, separates: bool = False
+    ) -> None:
         self.kind = kind
         self.device = device
         self._convolutions = convolutions
-        self._convolution = cache(self._prepare)  # Most jobs never reach the last block.
+        self._separates = separates
+        self._prepared = cache(self._prepare)  # Most jobs never reach the last block.
         self._averages = False
         self._mean = torch.tensor(IMAGENET_MEAN, device=device.place).view(1, 3, 1, 1)
         self._std = torch.tensor(IMAGENET_STD, device=device.place).view(1, 3, 1, 1)
@@ -67,6 +71,11 @@ class VGG:
         twin = copy.copy(self)
         twin._averages = True
         return twin
+
+    @cached_property
+    def separable(self) -> VGG:
+        """A close approximation that is much quicker on a CPU. For a GPU, it is the network itself."""
+        return self if self.device.is_gpu else VGG(self.kind, self._convolutions, self.device, separates=True)
 
     def __deepcopy__(self, _: object) -> Self:
         """Return the network itself. It never changes, so copies of whatever holds it can share it."""
@@ -87,7 +96,7 @@ class VGG:
                 maps = functional.avg_pool2d(maps, 2, ceil_mode=True)
             elif layer.pools:
                 maps, _ = maxima = functional.max_pool2d(maps, 2, ceil_mode=True, return_indices=True)
-            maps = self._convolution(index, backward=False)(maps)
+            maps = self._convolve(maps, index, backward=False)
             yield Activation(layer.name, maps, maxima)
 
     def backward(self, trace: list[Activation], pulls: Sequence[tuple[str, Pull]]) -> Tensor:
@@ -135,25 +144,37 @@ class VGG:
                 signal = _unpool(through_relu(replace(found, maps=maxima[0]), signal), maxima, found.maps)
             else:
                 signal = through_relu(found, _unpool(signal, maxima, found.maps))
-            signal = self._convolution(len(trace), backward=True)(signal)
+            signal = self._convolve(signal, len(trace), backward=True)
             pools, maxima = self.kind.layers[len(trace)].pools, found.maxima
         assert signal is not None
         return _unpad(signal.to(torch.float32, memory_format=torch.contiguous_format)) / self._std
 
-    def _prepare(self, index: int, backward: bool) -> Convolution:
-        """Build a layer's convolution.
+    def _convolve(self, maps: Tensor, index: int, backward: bool) -> Tensor:
+        for convolution in self._prepared(index, backward):
+            maps = convolution(maps)
+        return maps
 
-        The first stays in floats, since it sees colours, for which a byte is too coarse.
+    def _prepare(self, index: int, backward: bool) -> list[Convolution]:
+        """Build the convolutions that make up a layer.
 
-        Its input comes already padded, and that padding has a gradient too.
+        The first layer stays in floats, since it sees colours, for which a byte is too coarse. Its input
+        comes already padded, and that padding has a gradient too.
         """
-        weight, bias = self._convolutions[index]
-        weight, added = (weight.flip(2, 3).transpose(0, 1), None) if backward else (weight, bias)
-        if not index and backward and not self.device.is_gpu:
-            return FoldedConvolution(weight, self.device)
+        device, (weight, bias) = self.device, self._convolutions[index]
+        kernels = separated(self.kind.layers[index].name, weight, bias) if self._separates else [weight]
+        if backward:
+            kernels = [kernel.flip(2, 3).transpose(0, 1) for kernel in reversed(kernels)]
+        biases = [*(None for _ in kernels[1:]), None if backward else bias]
+        if not index and backward and not device.is_gpu:
+            return [FoldedConvolution(kernels[0], device)]
         if not index:
-            return FloatConvolution(weight, added, self.device, padding=2 if backward else 0)
-        return (Int8Convolution if self.device.int8 else FloatConvolution)(weight, added, self.device)
+            return [FloatConvolution(kernels[0], biases[0], device, padding=2 if backward else 0)]
+        return [
+            Int8Convolution(kernel, added, device, signed=backward or kernel is not kernels[0])
+            if device.int8
+            else FloatConvolution(kernel, added, device)
+            for kernel, added in zip(kernels, biases, strict=True)
+        ]
 
 
 def _unpool(gradient: Tensor, maxima: tuple[Tensor, Tensor] | None, before: Tensor) -> Tensor:

@@ -33,6 +33,8 @@ def arithmetic_fault(network: VGG, reference: VGG) -> str | None:
     """Say what is wrong with the network's loss or gradient, if anything is."""
     if network.device.ordinary == network.device and network.device.place == PLAIN_CPU.place:
         return None  # It is the reference itself.
+    if not network.device.is_gpu:
+        network, reference = network.separable, reference.separable
     (objective, image), (true_objective, true_image) = map(_trial, (network, reference))
     if network.device.fused and _reads_stale_memory(network, image):
         return "its convolutions let stale memory into their results"

@@ -218,7 +218,7 @@ class Painter:
     def _optimize(self, stage: Stage, photo: Canvas, ground: Tensor, start: Tensor) -> Steps[Tensor]:
         """Run one stage from `start`, which is used up, and return its pixels."""
         yield self._runner.pause(start)
-        network, side = self._runner.network, self._runner.tile_side(start)
+        network, side = self._runner.network.separable, self._runner.tile_side(start)
         targets = []
         for place, region in enumerate(self._styled):
             if (key := (place, stage.size, stage.top)) not in self._targets:

@@ -35,7 +35,7 @@ class PhotoStudy:
     def of(cls, network: VGG, photo: Image.Image, regions: Regions) -> Self:
         canvas = Canvas.of(photo, SHARPNESS_SIZE, network.device.place)
         maps, visible = (
-            network.features(canvas.pixels, [DEEP])[DEEP].maps.float(),
+            network.separable.features(canvas.pixels, [DEEP])[DEEP].maps.float(),
             canvas.visibility(stride(DEEP)),
         )
         variance = float(((maps - (maps * visible).mean((2, 3), True)).square() * visible).mean())

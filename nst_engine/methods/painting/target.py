@@ -31,7 +31,7 @@ class StyleTarget:
         cls, runner: StageRunner, style: Blend, stage: Stage, layers: Collection[str], tile_side: int
     ) -> Self:
         """Measure the style in those of `layers` that the stage reaches, unless that was done lately."""
-        network, reached = runner.network, [layer for layer in layers if layer <= stage.top]
+        network, reached = runner.network.separable, [layer for layer in layers if layer <= stage.top]
 
         def measure() -> Mapping[str, LayerTarget]:
             return cls.of(style.moments(network, stage.size, reached, tile_side), network.device.dtype).layers

@@ -1,0 +1,36 @@
+"""Splitting a 3×3 convolution into a 3×1 and a 1×3, with few channels between them (Tai et al., 2016).
+
+The pair takes about a quarter of the products. It keeps the directions in which the layer's output varies
+most over real pictures, which benchmarks/fit_bases.py finds for torchvision's VGG-16.
+"""
+
+from functools import cache
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from nst_engine.spec.built_in import ASSETS
+
+BASES = ASSETS / "bases.safetensors"
+SAME_WEIGHTS = 0.9999  # the least cosine between a layer's bias and the one that its basis was fitted to
+
+
+def by_column(weight: Tensor) -> Tensor:
+    """Return each of a kernel's three columns as filters of their own: [3 × outputs, inputs, 3, 1]."""
+    return weight.permute(0, 3, 1, 2).flatten(0, 1)[..., None]
+
+
+def separated(layer: str, weight: Tensor, bias: Tensor) -> list[Tensor]:
+    """Return the kernels to apply in turn. With no basis for these very weights, that is the one kernel."""
+    basis, fitted_bias = (_fitted().get(f"{layer}.{part}") for part in ("basis", "bias"))
+    if basis is None or fitted_bias is None or torch.cosine_similarity(bias, fitted_bias, 0) < SAME_WEIGHTS:
+        return [weight]
+    down = torch.tensordot(basis.float().T, by_column(weight), 1)
+    across = basis.float().view(len(weight), 1, 3, -1).permute(0, 3, 1, 2)
+    return [down, across]
+
+
+@cache
+def _fitted() -> dict[str, Tensor]:
+    return load_file(BASES)
