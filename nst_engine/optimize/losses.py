@@ -20,15 +20,14 @@ COLOUR_NOISE = 4.0  # how much more a difference of colour between neighbours co
 
 @dataclass(frozen=True)
 class LayerTarget:
-    """A painting's moments in one layer, with the eigenvalues and eigenvectors of their covariance."""
+    """A painting's moments in one layer, with the inverse square root of their covariance."""
 
     moments: Gaussian
-    values: Tensor
-    basis: Tensor
+    whitening: Tensor
 
     @classmethod
     def of(cls, moments: Gaussian, damping: float, dtype: torch.dtype) -> Self:
-        """Decompose the covariance, with each eigenvalue raised by `damping` times their mean.
+        """Find that root, with each eigenvalue of the covariance raised by `damping` times their mean.
 
         Without that, the features which the painting hardly has would rule the loss.
         """
@@ -36,39 +35,39 @@ class LayerTarget:
         # Raised first, because `eigh` can fail to converge on the zeros that dead channels leave.
         floor = damping * moments.covariance.diagonal().mean() + VARIANCE_FLOOR
         values, vectors = _eigh(moments.covariance + torch.diag(floor.expand(channels)))
-        # The largest eigenvalues would overflow float16.
+        whitening = (vectors * values.clamp(min=floor).rsqrt()) @ vectors.T
+        # The largest covariances would overflow float16.
         coarse = dtype == torch.bfloat16 and channels > PRECISE_CHANNELS
-        return cls(moments, values.clamp(min=floor), vectors.to(dtype) if coarse else vectors)
+        return cls(moments, whitening.to(dtype) if coarse else whitening)
 
 
 class StyleLoss:
     """The distance of a layer's mean and centred Gram matrix from the painting's.
 
     Gatys et al. (2016) take the plain squared error of the Gram matrix, which a few strong features rule.
-    Here it is weighed in the painting's eigenbasis, making it the Wasserstein distance between Gaussians
-    to second order, with no matrix square root.
+    Here it is weighed by the painting's own spread, which brings it near the Wasserstein distance between
+    Gaussians, with no matrix square root in a step.
     """
 
     def __init__(self, target: LayerTarget, weight: Tensor, positions: int, dtype: torch.dtype) -> None:
-        self._target, self._basis = target.moments, target.basis
+        self._target, self._whitening = target.moments, target.whitening
         self._positions = positions
         self._centre = target.moments.mean.to(dtype)
-        self._weight = weight / len(target.values)
-        self._scales = self._weight / (2 * (target.values[:, None] + target.values))
+        self._weight = weight / len(self._centre)
 
     def tally(self) -> Tally:
         return Tally(self._centre, self._positions)
 
     def __call__(self, found: Gaussian, gain: Tensor) -> tuple[Tensor, StylePull]:
-        basis, dtype = self._basis, self._centre.dtype
-        error = (basis.T @ (found.covariance - self._target.covariance).to(basis.dtype) @ basis).float()
-        weighed, drift = error * self._scales, found.mean - self._target.mean
-        loss = (weighed * error).sum() + self._weight * drift.square().sum()
+        whitening, dtype = self._whitening, self._centre.dtype
+        error, drift = found.covariance - self._target.covariance, found.mean - self._target.mean
+        weighed = (whitening @ error.to(whitening.dtype) @ whitening).float()
+        loss = self._weight * torch.add(drift @ drift, weighed.flatten() @ error.flatten(), alpha=1 / 4)
 
-        per_position = gain / self._positions
-        slope = ((basis @ weighed.to(basis.dtype) @ basis.T).float() * (4 * per_position)).to(dtype)
+        per_position = gain * self._weight / self._positions
+        slope = (weighed * per_position).to(dtype)
         # From the slope as it was rounded, so that the two cancel at the features' mean.
-        offset = drift * self._weight * (2 * per_position) - found.mean @ slope.float()
+        offset = drift * (2 * per_position) - found.mean @ slope.float()
         return loss, StylePull(slope, offset.to(dtype))
 
 

@@ -28,9 +28,11 @@ class LBFGS:
         start: Tensor,
         history: int,
         precondition: Callable[[Tensor], Tensor],
+        first_move: float = FIRST_MOVE,
     ) -> None:
         self._objective = objective
         self._precondition = precondition
+        self._first_move = start.new_tensor(first_move)
         self.image = start
         self._accepted = start.clone()
         self._loss = start.new_full((), math.inf)
@@ -74,7 +76,7 @@ class LBFGS:
         curvature = move @ change
         useful = curvature > 1e-4 * move.norm() * change.norm()
         # At first there is no move, and the change is the gradient itself.
-        untried = torch.where(self._loss.isinf(), FIRST_MOVE / size.clamp(min=1e-20), self._scale)
+        untried = torch.where(self._loss.isinf(), self._first_move / size.clamp(min=1e-20), self._scale)
         self._scale.copy_(torch.where(useful, curvature / stiffness, untried))
 
         self._order.copy_(self._order.roll(-1))

@@ -29,10 +29,11 @@ from nst_engine.spec.requests import (
 from nst_engine.spec.schedule import CPU_TILE_SIDE, FINEST, TIERS, Stage, enlarging_plan, whole_plan
 from nst_engine.spec.settings import Quality, View
 
-PER_JOB = 0.12
+PER_JOB = 0.08
 SEGMENTING = 0.25  # for a photo that is painted in a style
-PER_STEP = 0.005
+PER_STEP = 0.003
 PER_MEGAPIXEL = 1.3  # in a deep step
+SEPARABLE = 0.6  # of that, for the default method, whose convolutions are split
 SETUP_STEPS = 0.7  # of each stage, and again for each style
 TILED = 1.25
 PER_FRAME_MEGAPIXEL = 0.5  # for the flow and blending of a frame in a clip
@@ -51,6 +52,7 @@ def plain_steps(request: Request, aspect: float) -> float:
             return first + later * (request.frames - 1)
         case StylizeRequest(settings=settings) if settings.classic:
             plan = classic_plan(settings.classic, settings.quality, size)
+            return _of(plan, aspect, styles, share=1)
         case StylizeRequest():
             plan = whole_plan(request.settings.quality, size, aspect, from_draft=bool(request.draft))
         case DraftsRequest():
@@ -71,7 +73,7 @@ def plain_steps(request: Request, aspect: float) -> float:
             plan, aspect = inspection_plan(settings.view), aspect if settings.view is View.CONTENT else 1
     if isinstance(request, StylizeRequest | EnlargeRequest):
         return SEGMENTING + _of(plan, aspect, styles + len(request.background))
-    return _of(plan, aspect, styles)
+    return _of(plan, aspect, styles, share=1)
 
 
 def frames_within(budget: float, request: ClipRequest, aspect: float) -> int:
@@ -88,9 +90,9 @@ def _clip_costs(request: ClipRequest, aspect: float) -> tuple[float, float]:
     return first, key / USUAL_SPAN + PER_FRAME_MEGAPIXEL * size**2 * aspect / 1e6
 
 
-def _of(plan: list[Stage], aspect: float, styles: int) -> float:
+def _of(plan: list[Stage], aspect: float, styles: int, share: float = SEPARABLE) -> float:
     def step(stage: Stage) -> float:
         tiling = TILED if stage.size**2 * aspect > CPU_TILE_SIDE**2 else 1
-        return PER_STEP + PER_MEGAPIXEL * stage.step_cost * aspect * tiling / 1e6
+        return PER_STEP + share * PER_MEGAPIXEL * stage.step_cost * aspect * tiling / 1e6
 
     return PER_JOB + sum(step(stage) * (stage.steps + SETUP_STEPS * (1 + styles)) for stage in plan)

@@ -51,9 +51,9 @@ def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
 
 
 TIERS = {
-    Quality.DRAFT: Tier(_stages({128: 26, 181: 8}, {256: 5}), 4, cpu_size=384, gpu_size=512),
-    Quality.STANDARD: Tier(_stages({128: 60, 181: 38, 256: 22, 362: 10}, {512: 10}), 10, 512, 1024),
-    Quality.BEST: Tier(_stages({128: 230, 181: 165, 256: 110, 362: 60, 512: 28}, {512: 15}), 30, 512, 1024),
+    Quality.DRAFT: Tier(_stages({128: 18}, {256: 5}), 4, cpu_size=384, gpu_size=512),
+    Quality.STANDARD: Tier(_stages({128: 46, 181: 22, 256: 32}, {512: 10}), 8, 512, 1024),
+    Quality.BEST: Tier(_stages({128: 230, 181: 150, 256: 130, 362: 55, 512: 24}, {512: 15}), 30, 512, 1024),
 }
 
 
@@ -87,12 +87,12 @@ def painted_size(size: int) -> int:
 
 
 def painting_plan(quality: Quality, size: int, aspect: float) -> list[Stage]:
-    """Return the tier's stages, up to the one nearest to `size`, which is then done at exactly that size.
+    """Return the tier's stages, up to the first that is near `size` or past it, done at exactly that size.
 
     A draft stops short of a size that is far beyond its last stage, and is only resampled.
     """
     stages = TIERS[quality].stages
-    nearest = min((stage.size for stage in stages), key=lambda side: abs(math.log(side / size)))
+    nearest = next((stage.size for stage in stages if size <= stage.size * SLACK), stages[-1].size)
     last = size if size <= nearest * SLACK else nearest
     share = min(1, USUAL_SHAPE / aspect)
     return [

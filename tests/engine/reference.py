@@ -56,7 +56,7 @@ def style_distance(ours, theirs, damping):
     values, vectors = torch.linalg.eigh(target + 1e-4 * torch.eye(len(target)))
     values = values + damping * target.diagonal().mean()
     error = vectors.T @ (covariance - target) @ vectors
-    spread = (error.square() / (2 * (values[:, None] + values[None]))).sum()
+    spread = (error.square() / (4 * (values[:, None] * values[None]).sqrt())).sum()
     return ((mean - target_mean).square().sum() + spread) / len(mean)
 
 

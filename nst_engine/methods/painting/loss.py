@@ -19,11 +19,12 @@ from nst_engine.optimize.windows import Windows
 from nst_engine.spec.layers import stride
 from nst_engine.spec.schedule import COARSEST, DEEP, Stage
 
-STYLE = 2.3  # at strength 50
+STYLE = 2.6  # at strength 50
 DOUBLINGS = {0: -7, 40: -0.9, 50: 0, 100: 2.8}  # by strength, so that equal changes look about equal
-CONTENT = 0.015
-SMOOTHNESS = 1.0
-SHALLOW_SMOOTHNESS = 2.0
+CONTENT = 0.0095  # at `COARSEST`
+CONTENT_RISE = 0.7  # It grows by this power of the size, which frees the large forms and keeps the detail.
+SMOOTHNESS = 1.7
+SHALLOW_SMOOTHNESS = 2.4
 FACE = 3.0
 FACE_SIZE = 362  # where it has that weight. Coarser stages get more, since their blots are larger.
 FACE_RELIEF = 0.25  # The content loss speckles skin, so on faces the smoothness takes over this much of it.
@@ -60,7 +61,8 @@ def balance(strength: int, softness: float, stage: Stage) -> Balance:
     if stage.top != DEEP:
         return Balance(style, 0.0, SHALLOW_SMOOTHNESS, FACE, tone)
     face = FACE * FACE_SIZE / stage.size
-    return Balance(style, CONTENT * softness ** min(1, COARSEST / stage.size), SMOOTHNESS, face, tone)
+    scale = max(1, stage.size / COARSEST)
+    return Balance(style, CONTENT * scale**CONTENT_RISE * softness ** (1 / scale), SMOOTHNESS, face, tone)
 
 
 def painting_terms(

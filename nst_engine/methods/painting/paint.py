@@ -6,6 +6,7 @@ The *ground* is the photo in the painting's colours, and the *paint* is the pict
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -28,7 +29,7 @@ from nst_engine.methods.scene import read_scene, require_subject
 from nst_engine.network.canvas import Canvas, to_image
 from nst_engine.optimize.objective import Objective
 from nst_engine.optimize.preconditioner import Preconditioner
-from nst_engine.optimize.solver import LBFGS
+from nst_engine.optimize.solver import FIRST_MOVE, LBFGS
 from nst_engine.optimize.stages import Resources, StageRunner
 from nst_engine.optimize.steps import Rendering, Steps
 from nst_engine.optimize.style import Blend
@@ -46,8 +47,8 @@ from nst_engine.spec.schedule import (
 )
 from nst_engine.spec.settings import Area, Settings, Skin
 
-BOOST = 1.2  # of low frequencies, at the sizes that lay out the large forms
-BOOST_UP_TO = 200
+BOOSTS = {181: 1.2, 256: -0.3, 512: -0.5}  # of low frequencies, by size. Fine stages leave large forms alone.
+BOLD_MOVE = 0.02  # the solver's first, where there is no earlier paint to stay near
 BLUR = 0.8  # Without it, a print shows the staircases of the network's grid. With more, fine strokes suffer.
 
 type Targets = dict[tuple[int, int, str], StyleTarget]  # by the region's place, and the stage's size and top
@@ -198,7 +199,8 @@ class Painter:
             start = lay_over(ground, paint)
             under.adopt(Canvas(start, canvas.alpha), stage.size)
             start = covered(start, earlier)
-            paint = (yield from self._optimize(stage, canvas, ground, start)) - ground
+            move = FIRST_MOVE if earlier else BOLD_MOVE
+            paint = (yield from self._optimize(stage, canvas, ground, start, move)) - ground
             paint = self._likeness.restrained(paint) if self._likeness else paint
         whole = Canvas.of(photo, max(photo.size), self._place).pixels
         return lay_over(under.ground(whole), paint)
@@ -215,7 +217,9 @@ class Painter:
             pixels = pulled_back((yield from self._optimize(stage, ground, ground.pixels, pixels)), small)
         return pixels
 
-    def _optimize(self, stage: Stage, photo: Canvas, ground: Tensor, start: Tensor) -> Steps[Tensor]:
+    def _optimize(
+        self, stage: Stage, photo: Canvas, ground: Tensor, start: Tensor, first_move: float = FIRST_MOVE
+    ) -> Steps[Tensor]:
         """Run one stage from `start`, which is used up, and return its pixels."""
         yield self._runner.pause(start)
         network, side = self._runner.network.separable, self._runner.tile_side(start)
@@ -229,6 +233,7 @@ class Painter:
         weights = balance(self._strength, self._study.softness, stage)
         terms = painting_terms(network, photo, ground, targets, self._study, self._likeness, weights)
         objective = Objective(network, photo, terms, side)
-        guess = Preconditioner(start, self._colours, BOOST if stage.size <= BOOST_UP_TO else 0.0, blur=BLUR)
-        solver = LBFGS(objective, start, history_length(start, stage.steps), guess)
+        boost = 0.0 if stage.enlarges else float(np.interp(stage.size, list(BOOSTS), list(BOOSTS.values())))
+        guess = Preconditioner(start, self._colours, boost, blur=BLUR)
+        solver = LBFGS(objective, start, history_length(start, stage.steps), guess, first_move)
         return (yield from self._runner.run(stage, solver, capture=not objective.tiled))

@@ -41,7 +41,7 @@ class StyleTarget:
 
     @classmethod
     def of(cls, moments: Mapping[str, Gaussian], dtype: torch.dtype) -> Self:
-        """Find the eigenbasis of each layer's moments, with that layer's damping."""
+        """Prepare each layer's moments, with that layer's damping."""
         return cls(
             {layer: LayerTarget.of(found, STYLE_LAYERS[layer][1], dtype) for layer, found in moments.items()}
         )
