@@ -77,7 +77,7 @@ def _trial(network: VGG) -> tuple[Objective, Tensor]:
     style = StyleTarget.of(describe(network, painting, STYLE_LAYERS, size), network.device.dtype)
     study = PhotoStudy(1.0, *[photo.pixels.new_zeros(1, 1, 1, 1)] * 5)
     terms = painting_terms(
-        network, photo, photo.pixels, [(photo, style)], study, None, balance(DEFAULTS.strength, 1, TRIAL)
+        network, photo, photo.pixels, [(photo, style, 1)], study, None, balance(DEFAULTS.strength, 1, TRIAL)
     )
     return Objective(network, photo, terms, size), photo.pixels * 0.8 + 0.1
 

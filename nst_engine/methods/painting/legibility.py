@@ -11,7 +11,7 @@ from nst_engine.network.canvas import luma, resize_map
 # Each of these is the share of its brightness that a pixel takes back from the photo.
 LETTERING = 0.7
 EYES = 0.5
-FACES = 0.2
+FACES = 0.2  # Skin is left out, as its planes would be lost.
 SUBJECT = 0.55  # in the flattest painting. Skin and hair are left out, as they are held already.
 CONTRAST = (0.15, 0.2)  # A painting's deviation of luma: the subject needs all of that share, or none.
 STROKE = 5  # pixels, at 512, within which lettering has both its black and its white
@@ -21,7 +21,7 @@ def legible(picture: Tensor, photo: Tensor, study: PhotoStudy, contrast: float) 
     """Bring some of the photo's light and shade back into the picture, where the paint would hide them."""
     inner = (2 * study.subject - 1 - 2 * (study.skin + study.hair)).clamp(min=0)
     subject = inner * float(np.interp(contrast, CONTRAST, (SUBJECT, 0)))
-    features = (EYES * study.eyes).maximum(FACES * study.faces)
+    features = (EYES * study.eyes).maximum(FACES * (study.faces - study.skin))
     share = resize_map(subject.maximum(features), photo).maximum(LETTERING * _lettering(photo))
     return torch.addcmul(picture, share, luma(photo) - luma(picture)).clamp_(0, 1)
 

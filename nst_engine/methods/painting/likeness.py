@@ -1,5 +1,7 @@
 """Keeping people like themselves: the tones of their skin and hair, and a style in their skin's colours."""
 
+from nst_engine.spec.schedule import FINEST
+from nst_engine.methods.painting.planes import in_planes
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from nst_engine.images.resizing import with_alpha
+from nst_engine.images.resizing import fit, resize, with_alpha
 from nst_engine.methods.painting.people import BROAD, TONE_BLUR, people_maps
 from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.network.canvas import Canvas, luma, resize_map, to_image
@@ -19,13 +21,16 @@ from nst_engine.optimize.windows import Windows
 
 LEAST_SKIN = 2e-4  # of the photo. Less is a speck that was mistaken for skin.
 GLOW = 1.15  # Beside paint, skin looks grey unless it is this much more saturated.
-TINT = 0.04  # how much of the painting's hue the skin takes
+TINT = 0.08  # how much of the painting's hue the skin takes
 ONE_HUE = (0.02, 0.035)  # A painting whose hues vary less than the first gives all of its own.
 THINNING = 0.75  # how much of the paint is taken off features, and off faces and limbs that are far away
 TOLERANCE = 0.05  # of luma, which is about 5 L*
 HAIR_HUE = 0.5  # how much of its own hue hair keeps
 CONTRAST = (0.07, 0.11)  # the least and the most standard deviation of the luma of strokes on skin
 COLOUR_PLAY = 0.6  # how much of the painting's variety of hue those strokes keep
+PLANES = 0.08  # the reach within which skin is evened out, as a share of its breadth
+WIDEST_PLANES = 0.008  # of the long side
+SPECKS = 0.004  # of a painting's long side. Finer marks would be spots or wrinkles on skin.
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Likeness:
     tint: float  # how much of the painting's hue the skin takes
     colour: Tensor  # the skin's mean, [3]
     contrast: float  # of the strokes on it
+    breadth: float  # the skin's area over its outline, as a share of the long side
 
     @classmethod
     def of(cls, photo: Canvas, study: PhotoStudy, palette: Palette) -> Self | None:
@@ -52,19 +58,23 @@ class Likeness:
         pixels = _tinted(photo.pixels, palette, tint)
         colour = (pixels * shares).sum((0, 2, 3))
         deviation = math.sqrt(((luma(pixels) - (luma(pixels) * shares).sum()).square() * shares).sum())
-        return cls(skin, hair, features, palette, tint, colour.cpu(), float(np.clip(deviation, *CONTRAST)))
+        outline = sum(skin.diff(dim=axis).abs().sum() for axis in (2, 3)) + 1
+        breadth = float(skin.sum() / outline) / max(skin.shape)
+        contrast = float(np.clip(deviation, *CONTRAST))
+        return cls(skin, hair, features, palette, tint, colour.cpu(), contrast, breadth)
 
     @property
     def people(self) -> Tensor:
         return self.skin + self.hair
 
     def over(self, ground: Tensor, photo: Tensor) -> Tensor:
-        """Return the ground with the photo's own skin and hair on it, tinted by the painting."""
-        skin, hair = (resize_map(each, photo) for each in (self.skin, self.hair))
+        """Return the ground with the photo's own skin and hair on it, in planes, and tinted by the painting."""
+        skin, hair, features = (resize_map(each, photo) for each in (self.skin, self.hair, self.features))
+        planes = in_planes(photo, min(PLANES * self.breadth, WIDEST_PLANES) * max(photo.shape))
         return (
             ground * (1 - skin - hair)
-            + _tinted(photo, self.palette, self.tint) * skin
-            + _tinted(photo, self.palette, max(self.tint, 1 - HAIR_HUE)) * hair
+            + _tinted(planes.lerp(photo, features), self.palette, self.tint) * skin
+            + _tinted(planes.lerp(photo, 0.5), self.palette, max(self.tint, 1 - HAIR_HUE)) * hair
         )
 
     def restrained(self, paint: Tensor) -> Tensor:
@@ -82,9 +92,11 @@ class Likeness:
 
     def recoloured(self, painting: Image.Image) -> Image.Image:
         """Return the painting in the skin's colours, and with about the skin's contrast."""
+        painting = resize(painting, min(fit(painting.size, FINEST), painting.size))
         canvas = Canvas.of(painting, max(painting.size), torch.device("cpu"))
         visible = canvas.visibility(1)
-        change = canvas.pixels - (canvas.pixels * visible).mean((2, 3), keepdim=True)
+        planes = in_planes(canvas.pixels, SPECKS * max(painting.size))
+        change = planes - (planes * visible).mean((2, 3), keepdim=True)
         light, colour = luma(change), self.colour.view(1, 3, 1, 1)
         gain = min(1, self.contrast / math.sqrt((light.square() * visible).mean() + 1e-8))
         shading = (1 + colour / luma(colour).clamp(min=0.05)) / 2  # Skin keeps about its hue in the shade.

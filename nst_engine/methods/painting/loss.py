@@ -27,6 +27,7 @@ SMOOTHNESS = 1.7
 SHALLOW_SMOOTHNESS = 2.4
 FACE = 3.0
 FACE_SIZE = 362  # where it has that weight. Coarser stages get more, since their blots are larger.
+KEPT_SKIN = 0.4  # its share of that weight. Its style has no spots to copy, so it needs less.
 FACE_RELIEF = 0.25  # The content loss speckles skin, so on faces the smoothness takes over this much of it.
 TONE = 45.0  # up to strength 50
 HAIR_TONE = 0.3  # These two are beside the skin's weight of 1.
@@ -40,7 +41,7 @@ class Balance:
     style: float
     content: float
     smoothness: float
-    face: float  # extra smoothness on faces
+    face: float  # extra smoothness on faces, and on skin that is kept
     tone: float  # of people's skin and hair
 
 
@@ -69,13 +70,13 @@ def painting_terms(
     network: VGG,
     photo: Canvas,
     ground: Tensor,
-    targets: Sequence[tuple[Canvas, StyleTarget]],
+    targets: Sequence[tuple[Canvas, StyleTarget, float]],
     study: PhotoStudy,
     likeness: Likeness | None,
     weights: Balance,
 ) -> Terms:
-    """Build one stage's loss. Each target comes with its region: the photo with all else hidden."""
-    style = [_style_term(network, photo, region, target, weights.style) for region, target in targets]
+    """Build one stage's loss. Each target comes with the photo, hidden outside its region, and its weight."""
+    style = [_style_term(network, photo, region, target, weights.style * weight) for region, target, weight in targets]
     faces, local, tone = resize_map(study.faces, ground), {}, None
     if weights.content:
         cell = stride(DEEP)
@@ -88,7 +89,8 @@ def painting_terms(
             likeness.skin + HAIR_TONE * likeness.hair + FEATURE_TONE * likeness.features, ground
         )
         tone = ToneLoss(ground, kept, weights.tone, Windows(ground, TONE_BLUR))
-    stiffness = (weights.smoothness + weights.face * faces) / ground.numel()
+    smooth = faces + resize_map(likeness.skin, ground) * (KEPT_SKIN - faces) if likeness else faces
+    stiffness = (weights.smoothness + weights.face * smooth) / ground.numel()
     return Terms(style, local, lambda tile: SmoothnessLoss(tile.crop(ground), tile.own(stiffness)), tone)
 
 

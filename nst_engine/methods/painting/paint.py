@@ -229,7 +229,7 @@ class Painter:
                 self._targets[key] = StyleTarget.prepare(
                     self._runner, region.style, stage, region.layers, side
                 )
-            targets.append((region.of(photo), self._targets[key]))
+            targets.append((region.of(photo), self._targets[key], region.weight))
         weights = balance(self._strength, self._study.softness, stage)
         terms = painting_terms(network, photo, ground, targets, self._study, self._likeness, weights)
         objective = Objective(network, photo, terms, side)

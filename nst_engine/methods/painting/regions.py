@@ -13,6 +13,7 @@ from nst_engine.optimize.style import Blend
 # The first layer would flatten a face to one colour, and the deepest would draw stars or petals on it.
 SKIN_LAYERS = ("relu2_1", "relu3_1")
 SKIN_BRUSH = 1.5  # Fine strokes on skin look like wrinkles.
+SKIN_WEIGHT = 2.0  # Strokes of so little contrast would hardly pull against the other terms.
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Region:
     style: Blend
     share: Tensor | None = None
     layers: Collection[str] = tuple(STYLE_LAYERS)
+    weight: float = 1.0  # of its style, beside that of a region as large
 
     def of(self, picture: Canvas) -> Canvas:
         """Return the picture with everything else hidden."""
@@ -43,5 +45,6 @@ def with_skin(regions: list[Region], likeness: Likeness | None) -> list[Region]:
         regions[0].style.changed(likeness.recoloured, SKIN_BRUSH),
         likeness.skin - likeness.features,
         SKIN_LAYERS,
+        SKIN_WEIGHT,
     )
     return [*(region.without(likeness.skin) for region in regions), skin]

@@ -69,7 +69,7 @@ def noisy(photo):
 
 def objective_of(network, photo, painting, terms, tile_side):
     style = describe(network, painting, STYLE_LAYERS if terms.content else SHALLOW_LAYERS, tile_side)
-    targets, faces = [(photo, StyleTarget.of(style, network.device.dtype))], FACES.to(network.device.place)
+    targets, faces = [(photo, StyleTarget.of(style, network.device.dtype), 1)], FACES.to(network.device.place)
     study = PhotoStudy(1, *[torch.zeros_like(faces)] * 3, faces, torch.zeros_like(faces))
     return Objective(
         network, photo, painting_terms(network, photo, photo.pixels, targets, study, None, terms), tile_side
@@ -164,6 +164,7 @@ def test_two_regions_pull_each_towards_its_own_style_however_they_are_tiled(ordi
             (
                 replace(photo, alpha=share),
                 StyleTarget.of(describe(ordinary, each, SHALLOW_LAYERS, 96), torch.float32),
+                1,
             )
             for share, each in regions
         ]

@@ -58,7 +58,7 @@ def test_a_whole_step_stays_on_the_device(convolutions, dtype, tile_side):
     style = StyleTarget.of(describe(network, photo, STYLE_LAYERS, tile_side), dtype)
     study, likeness = PhotoStudy(1, *[photo.alpha] * 5), Likeness(*[photo.alpha] * 3, None, 0, None, 0)
     weights = balance(50, 1, Stage(96, 1, "relu4_2"))
-    terms = painting_terms(network, photo, photo.pixels, [(photo, style)] * 2, study, likeness, weights)
+    terms = painting_terms(network, photo, photo.pixels, [(photo, style, 1)] * 2, study, likeness, weights)
     objective = Objective(network, photo, terms, tile_side)
     solver = LBFGS(
         objective, photo.pixels.clone(), 5, Preconditioner(photo.pixels, torch.eye(3), boost=1, blur=1)
