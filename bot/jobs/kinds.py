@@ -60,14 +60,16 @@ ANNOTATIONS = (
     "background_weights",
     "seen",  # the styles of a sheet, and of those before it
     "drafts",  # the fields of each `Draft` on a sheet
+    "photo_labels",  # a sheet's labels without those of its presets
+    "draft_labels",  # the labels of each draft's own style
     "photo_aspect",  # the shape of a cropped job's photo
     "has_subject",  # whether the engine found one. It is missing if the engine did not look.
     "lendable",  # Other members can see the picture, and may paint with its style.
     "notes",  # A feature's own marks, which pass to each job that is made from this one.
     "clip",  # the facts of the clip that the photo is a frame of
     "frames",  # how many of those are painted
-    "deeper",  # The dream zoomed into another.
     "length",  # and how many seconds
+    "deeper",  # The dream zoomed into another.
     "one_frame",  # The member sent a clip, but asked for what only a still can have.
     "use",  # "emoji" or "sticker", if the picture is to be sent as one
 )
