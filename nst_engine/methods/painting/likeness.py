@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nst_engine.images.resizing import fit, resize, with_alpha
-from nst_engine.methods.painting.people import BROAD, TONE_BLUR, people_maps
+from nst_engine.methods.painting.people import BROAD, TONE_BLUR, people_maps, shrunk
 from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.network.canvas import Canvas, luma, resize_map, to_image
 from nst_engine.optimize.palette import Palette
@@ -30,6 +30,8 @@ CONTRAST = (0.07, 0.11)  # the least and the most standard deviation of the luma
 COLOUR_PLAY = 0.6  # how much of the painting's variety of hue those strokes keep
 PLANES = 0.08  # the reach within which skin is evened out, as a share of its breadth
 WIDEST_PLANES = 0.008  # of the long side
+CLEARANCE = 7  # pixels of a map
+STROKES = 0.025  # of a painting's long side. Broader changes in it are its subject, and not its brushwork.
 SPECKS = 0.004  # of a painting's long side. Finer marks would be spots or wrinkles on skin.
 
 
@@ -67,6 +69,11 @@ class Likeness:
     def people(self) -> Tensor:
         return self.skin + self.hair
 
+    @property
+    def open_skin(self) -> Tensor:
+        """The skin away from its edges and features, whose own contrast would pass for strokes."""
+        return shrunk(self.skin - self.features, CLEARANCE)
+
     def over(self, ground: Tensor, photo: Tensor) -> Tensor:
         """Return the ground with the photo's own skin and hair on it, in planes, and tinted by the painting."""
         skin, hair, features = (resize_map(each, photo) for each in (self.skin, self.hair, self.features))
@@ -96,7 +103,7 @@ class Likeness:
         canvas = Canvas.of(painting, max(painting.size), torch.device("cpu"))
         visible = canvas.visibility(1)
         planes = in_planes(canvas.pixels, SPECKS * max(painting.size))
-        change = planes - (planes * visible).mean((2, 3), keepdim=True)
+        change = planes - resize_map(Windows(planes, STROKES).means(planes), planes)
         light, colour = luma(change), self.colour.view(1, 3, 1, 1)
         gain = min(1, self.contrast / math.sqrt((light.square() * visible).mean() + 1e-8))
         shading = (1 + colour / luma(colour).clamp(min=0.05)) / 2  # Skin keeps about its hue in the shade.

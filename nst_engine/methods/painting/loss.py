@@ -76,7 +76,10 @@ def painting_terms(
     weights: Balance,
 ) -> Terms:
     """Build one stage's loss. Each target comes with the photo, hidden outside its region, and its weight."""
-    style = [_style_term(network, photo, region, target, weights.style * weight) for region, target, weight in targets]
+    style = [
+        _style_term(network, photo, region, target, weights.style * weight)
+        for region, target, weight in targets
+    ]
     faces, local, tone = resize_map(study.faces, ground), {}, None
     if weights.content:
         cell = stride(DEEP)

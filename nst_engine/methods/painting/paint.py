@@ -6,7 +6,6 @@ The *ground* is the photo in the painting's colours, and the *paint* is the pict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -47,7 +46,8 @@ from nst_engine.spec.schedule import (
 )
 from nst_engine.spec.settings import Area, Settings, Skin
 
-BOOSTS = {181: 1.2, 256: -0.3, 512: -0.5}  # of low frequencies, by size. Fine stages leave large forms alone.
+BOOST = 1.2  # of low frequencies, at the sizes that lay out the large forms
+BOOST_UP_TO = 200
 BOLD_MOVE = 0.02  # the solver's first, where there is no earlier paint to stay near
 BLUR = 0.8  # Without it, a print shows the staircases of the network's grid. With more, fine strokes suffer.
 
@@ -233,7 +233,6 @@ class Painter:
         weights = balance(self._strength, self._study.softness, stage)
         terms = painting_terms(network, photo, ground, targets, self._study, self._likeness, weights)
         objective = Objective(network, photo, terms, side)
-        boost = 0.0 if stage.enlarges else float(np.interp(stage.size, list(BOOSTS), list(BOOSTS.values())))
-        guess = Preconditioner(start, self._colours, boost, blur=BLUR)
+        guess = Preconditioner(start, self._colours, BOOST if stage.size <= BOOST_UP_TO else 0.0, blur=BLUR)
         solver = LBFGS(objective, start, history_length(start, stage.steps), guess, first_move)
         return (yield from self._runner.run(stage, solver, capture=not objective.tiled))

@@ -51,7 +51,11 @@ def _lines(photo: Tensor, like: Tensor) -> Tensor:
 
 def _closed(region: Tensor, gap: int) -> Tensor:
     """Fill a map's holes and cracks that are narrower than `gap`, by a morphological closing."""
-    for sign in (1, -1):
-        for window in ((gap, 1), (1, gap)):
-            region = sign * functional.max_pool2d(sign * region, window, 1, [side // 2 for side in window])
+    return shrunk(-shrunk(-region, gap), gap)
+
+
+def shrunk(region: Tensor, side: int) -> Tensor:
+    """Erode a map with a square of this side."""
+    for window in ((side, 1), (1, side)):
+        region = -functional.max_pool2d(-region, window, 1, [each // 2 for each in window])
     return region

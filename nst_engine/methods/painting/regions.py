@@ -43,7 +43,7 @@ def with_skin(regions: list[Region], likeness: Likeness | None) -> list[Region]:
         return regions
     skin = Region(
         regions[0].style.changed(likeness.recoloured, SKIN_BRUSH),
-        likeness.skin - likeness.features,
+        likeness.open_skin,
         SKIN_LAYERS,
         SKIN_WEIGHT,
     )
