@@ -1,7 +1,5 @@
 """Keeping people like themselves: the tones of their skin and hair, and a style in their skin's colours."""
 
-from nst_engine.spec.schedule import FINEST
-from nst_engine.methods.painting.planes import in_planes
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -14,10 +12,12 @@ from torch.nn import functional
 
 from nst_engine.images.resizing import fit, resize, with_alpha
 from nst_engine.methods.painting.people import BROAD, TONE_BLUR, people_maps, shrunk
+from nst_engine.methods.painting.planes import in_planes
 from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.network.canvas import Canvas, luma, resize_map, to_image
 from nst_engine.optimize.palette import Palette
 from nst_engine.optimize.windows import Windows
+from nst_engine.spec.schedule import FINEST
 
 LEAST_SKIN = 2e-4  # of the photo. Less is a speck that was mistaken for skin.
 GLOW = 1.15  # Beside paint, skin looks grey unless it is this much more saturated.
@@ -75,7 +75,7 @@ class Likeness:
         return shrunk(self.skin - self.features, CLEARANCE)
 
     def over(self, ground: Tensor, photo: Tensor) -> Tensor:
-        """Return the ground with the photo's own skin and hair on it, in planes, and tinted by the painting."""
+        """Return the ground with the photo's skin and hair on it, in planes tinted by the painting."""
         skin, hair, features = (resize_map(each, photo) for each in (self.skin, self.hair, self.features))
         planes = in_planes(photo, min(PLANES * self.breadth, WIDEST_PLANES) * max(photo.shape))
         return (
