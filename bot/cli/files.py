@@ -2,19 +2,15 @@
 
 import itertools
 import os
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from bot.cli.contents import extension_of, readable, still_of
 from bot.cli.failure import fail
 from nst_engine.errors import ImageError
 from nst_engine.spec.built_in import SAMPLE_PHOTO, weighted_style
 from nst_engine.spec.requests import Style
-from nst_engine.spec.settings import SIZE, check_blend
-
-if TYPE_CHECKING:
-    from nst_engine.clips.reading import Clip
+from nst_engine.spec.settings import check_blend
 
 
 class Files:
@@ -32,7 +28,7 @@ class Files:
 
     def image(self, path: Path) -> bytes:
         """Return a picture file, once it is known to be readable."""
-        return _readable(path, self.contents(path))
+        return readable(path, self.contents(path))
 
     def photo(self, path: Path) -> bytes:
         """Return a picture file as `image` does, or the frame that stands for a clip."""
@@ -81,69 +77,10 @@ class Files:
         return path, extension
 
 
-def extension_of(path: Path | None) -> str:
-    return path.suffix.removeprefix(".").lower() if path else ""
-
-
-def clip_in(path: Path, data: bytes) -> Clip | None:
-    """Return the clip in a file's contents, or None for a still picture."""
-    from nst_engine.clips.reading import open_clip
-
-    with _naming(path):
-        return open_clip(data)
-
-
-def still_of(path: Path, data: bytes) -> bytes:
-    """Return a picture file's contents, once they are known to be readable, or a clip's telling frame."""
-    from nst_engine.clips.stills import as_still
-    from nst_engine.images.writing import encode
-
-    with _naming(path):
-        frame = as_still(data)
-    return _readable(path, data) if isinstance(frame, bytes) else encode(frame, "png").data
-
-
-def is_picture(path: Path) -> bool:
-    """Return whether a file is meant as a picture, by its name or its first bytes. It may be a bad one."""
-    from nst_engine.images.formats import EXTENSIONS, format_of, raw
-
-    start = _start(path)
-    return bool(format_of(start) or raw.SIGNATURE.match(start)) or extension_of(path) in EXTENSIONS
-
-
-def is_video(path: Path) -> bool:
-    from nst_engine.clips.containers import demuxer_of
-
-    return bool(demuxer_of(_start(path)))
-
-
 def write(path: Path, data: bytes) -> None:
     from nst_engine.images.writing import write_atomically
 
     write_atomically(path, data)
-
-
-def _readable(path: Path, data: bytes) -> bytes:
-    from nst_engine.images.inputs import load_as
-
-    load_as(str(path), data, SIZE.low)
-    return data
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ImageError as error:
-        raise ImageError(error.reason, str(path)) from error
-
-
-def _start(path: Path) -> bytes:
-    from nst_engine.images.formats import SIGNATURE_BYTES
-
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(SIGNATURE_BYTES)
-    return b""
 
 
 def _unused_name(stem: str, extension: str) -> Path:

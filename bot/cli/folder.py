@@ -9,8 +9,9 @@ from pathlib import Path
 
 import typer
 
+from bot.cli.contents import clip_in, is_picture, is_video, still_of
 from bot.cli.failure import fail
-from bot.cli.files import clip_in, is_picture, is_video, still_of, write
+from bot.cli.files import write
 from bot.cli.recipe import Recipe
 from bot.cli.render import Renderer, printable
 from nst_engine.errors import ImageError, RenderError, RequestError
@@ -94,6 +95,6 @@ def _work(photo: Path, stem: Path, extension: str, recipe: Recipe) -> tuple[Requ
     extension = recipe.clip_extension(clip) if clip else extension
     if (path := Path(f"{stem}.{extension}")).exists():
         return None
-    return recipe.for_clip(data, extension) if clip else recipe.for_photo(
-        still_of(photo, data), extension
-    ), path
+    if clip:
+        return recipe.for_clip(data, extension), path
+    return recipe.for_photo(still_of(photo, data), extension), path

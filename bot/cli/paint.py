@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from bot.cli import options
+from bot.cli.contents import clip_in, extension_of, still_of
 from bot.cli.failure import fail, failing_plainly
-from bot.cli.files import Files, clip_in, extension_of, still_of
+from bot.cli.files import Files
 from bot.cli.folder import paint_folder
 from bot.cli.recipe import Recipe
 from bot.cli.render import EngineFlags, Renderer, render
@@ -112,10 +113,8 @@ def paint(
         request: Request
         if not still and (clip := clip_in(photo, data)):
             output, extension = files.clip_output(output, stem, recipe.clip_extension(clip))
-            request, subject = (
-                recipe.for_clip(data, extension),
-                f"Clip: {photo} ({len(clip.durations)} frames)",
-            )
+            request = recipe.for_clip(data, extension)
+            subject = f"Clip: {photo} ({len(clip.durations)} frames)"
         else:
             picture = still_of(photo, data)
             output, extension = files.output(output, stem)
@@ -127,7 +126,11 @@ def paint(
 
 
 def _implies_still(settings: Settings, extension: str) -> bool:
-    """Return whether the output's format is for one picture, or allows one and the settings need one."""
+    """Return whether to paint one frame of a clip even without `--still`.
+
+    A PNG or a JPEG holds only one, and the classic method and a timelapse work on only one. Asking for
+    those with a GIF or an MP4 is a mistake, which the clip's request reports.
+    """
     if extension in ("gif", "mp4"):
         return False
     return extension in ("png", "jpg", "jpeg") or bool(settings.classic or settings.timelapse)

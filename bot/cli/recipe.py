@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Everything in a request but its photo. With `still`, only one frame of a clip is painted."""
+    """A recipe holds all of a request but its photo. With `still`, one frame of a clip is painted."""
 
     styles: tuple[Style, ...]
     settings: Settings

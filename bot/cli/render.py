@@ -45,7 +45,7 @@ class Renderer:
         self.bar = rich.progress.Progress(console=console, redirect_stdout=sys.stdout.isatty())
 
     def check(self, request: Request) -> None:
-        """Raise what the engine would about a request's layers, or if its mask is something else."""
+        """Refuse a request with unknown layers or an unusable mask, without waiting for the engine."""
         from nst_engine.images.inputs import check_request_mask
 
         check_layers(request.settings, self._network)
@@ -117,7 +117,7 @@ def render(
 
 
 def printable(text: str) -> str:
-    """Return text that can be printed, though a file's name in it is not valid Unicode."""
+    """Return text that can be printed, even if a file's name in it is not valid Unicode."""
     return text.encode(errors="replace").decode()
 
 
