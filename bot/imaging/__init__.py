@@ -85,7 +85,7 @@ class Imaging:
         as_animation: bool = False,
         size: int = CLIP_SIZE,
     ) -> CleanCopy:
-        """Return what `clean` does and, if the upload moves, its first `seconds` at up to `fps` as well.
+        """Clean an upload as `clean` does. Of a clip, also keep its first `seconds`, at up to `fps`.
 
         With `as_animation`, a video becomes a silent loop.
         """
@@ -131,7 +131,7 @@ class Imaging:
         return await self._make("as_emoji", data)
 
     async def as_sticker(self, data: bytes) -> Encoded:
-        """Return a result as a PNG that Discord accepts as a sticker. Of a clip, it has five seconds."""
+        """Return a result as a PNG that Discord accepts as a sticker. A clip is cut to five seconds."""
         return await self._make("as_sticker", data)
 
     async def close(self) -> None:

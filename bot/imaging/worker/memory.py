@@ -11,14 +11,14 @@ INTERVAL = 0.02  # seconds
 
 
 @contextmanager
-def memory_cap(most: int, last_words: Callable[[], object]) -> Iterator[None]:
-    """End this process, after calling `last_words`, if it comes to hold more than `most` bytes."""
+def memory_cap(most: int, on_excess: Callable[[], object]) -> Iterator[None]:
+    """End this process, after calling `on_excess`, if it comes to hold more than `most` bytes."""
     process, done = psutil.Process(), threading.Event()
 
     def watch() -> None:
         while not done.wait(INTERVAL):
             if process.memory_info().rss > most:
-                last_words()
+                on_excess()
                 os._exit(1)
 
     watcher = threading.Thread(target=watch, daemon=True)

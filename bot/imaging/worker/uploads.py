@@ -1,12 +1,14 @@
-"""Making the copies of an upload that are stored."""
+"""Work on an upload: making the copies that are stored, and finding the styles that suit it."""
 
 from bot.imaging import CleanClip, CleanCopy
 from nst_engine.clips.cleaning import clean_frames, clean_still
 from nst_engine.clips.reading import as_clip, open_clip
 from nst_engine.clips.stills import telling_index, unless_video
+from nst_engine.images import matching
 from nst_engine.images.cleaning import clean_copy
 from nst_engine.images.inputs import check_mask, load_mask
 from nst_engine.images.reading import load_image
+from nst_engine.spec.built_in import BuiltInStyle
 from nst_engine.spec.schedule import FINEST
 
 
@@ -38,3 +40,7 @@ def clean_clip(data: bytes, seconds: float, fps: float, as_animation: bool, size
         source_seconds=whole.milliseconds / 1000,
     )
     return CleanCopy(*clean_still(clip, telling_index(stored)), facts)
+
+
+def rank(photo: bytes) -> list[BuiltInStyle]:
+    return matching.rank_presets(load_image(photo, matching.SIZE))
