@@ -31,7 +31,7 @@ def clean_frames(clip: Clip, long_side: int, as_animation: bool = False) -> Enco
 
 
 def clean_still(clip: Clip, index: int | None = None) -> tuple[Encoded, float]:
-    """Return `clean_copy` of one frame, which by default is the telling one."""
+    """Return a clean copy of one frame and its aspect. By default, `telling_index` picks the frame."""
     if index is None:
         check_uploaded_clip(clip.limited(SECONDS).numbers[-1] + 1, clip.size, clip.is_video)
         index = telling_index(clip)

@@ -86,7 +86,7 @@ class Clip:
         return map(Frame, self._images(self.numbers, long_side, only_shrink), self.durations, strict=True)
 
     def picture(self, index: int, long_side: int | None = None, only_shrink: bool = False) -> Image.Image:
-        """Return one of `frames`."""
+        """Return the image of the frame at this index, as `frames` would give it."""
         return next(self._images([self.numbers[index]], long_side, only_shrink))
 
     def limited(self, seconds: float | None = None, fps: float | None = None) -> Clip:

@@ -28,7 +28,7 @@ class Decoder(ABC):
     def decode(
         self, numbers: Sequence[int], long_side: int | None, only_shrink: bool
     ) -> Iterator[Image.Image]:
-        """Yield the frames with these rising numbers, each as `load_image` would give it."""
+        """Yield the frames with these numbers, which must ascend, each as `load_image` would give it."""
 
 
 def upright_size(frame: Decoded) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""What every clip format's writer shares: keeping time, and holding back one frame."""
+"""The base of every clip writer, which keeps time and encodes a frame once its length is known."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Self
@@ -31,7 +31,7 @@ class Writer(ABC):
         self._added = self._written = 0  # milliseconds
 
     def add(self, image: Image.Image, milliseconds: int) -> None:
-        """Add the next frame. It is left out if the one before needs its time to be long enough."""
+        """Add the next frame. If the one before is shorter than `shortest`, that one is extended instead."""
         if self._held is None:
             self.size, self._held = image.size, image
         elif self._owed() >= self.shortest:

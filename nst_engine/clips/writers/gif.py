@@ -76,7 +76,7 @@ class GifWriter(Writer):
         return indexed
 
     def _worth_drawing(self, offered: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """Return where `offered` is clearly nearer to the frame than what is in view, and draw it there."""
+        """Return the pixels where `offered` is clearly better than what is shown, and note them as shown."""
         if self._shown is None:
             self._shown = offered
             return np.ones(wanted.shape[:2], bool)
