@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 
 import nst_engine
 from bot.cli import app
+from bot.cli.files import write
 from bot.cli.folder import output_stems
 from nst_engine.clips.reading import open_clip
 from nst_engine.engine import Engine
@@ -58,8 +59,8 @@ def paint(tmp_path, monkeypatch):
     return paint
 
 
-def in_a_process(arguments, launcher=(), **settings):
-    command = [*launcher, *IMPASTO, "paint", *arguments.split()]
+def in_a_process(arguments, **settings):
+    command = [*IMPASTO, "paint", *arguments.split()]
     return subprocess.run(command, env=clean_environment(**settings), capture_output=True, text=True)
 
 
@@ -99,7 +100,7 @@ def test_every_control_reaches_the_engine_in_both_commands(paint, tmp_path, load
     assert difference(Image.open(tmp_path / "small-large.png"), large) == 0
 
 
-def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, weights):
+def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, loads):
     (tmp_path / "sample-photo.png").write_text("earlier")
 
     done = paint(f"sample photo.jpg {QUICK}")
@@ -109,13 +110,20 @@ def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, weights):
     assert (tmp_path / "sample-photo.png").read_text() == "earlier"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on a file's size")
-def test_running_out_of_room_leaves_the_existing_output(paint, tmp_path, weights):
-    sample((128, 32)).save(tmp_path / "photo.png")
+def test_running_out_of_room_leaves_the_existing_output(paint, tmp_path, loads, monkeypatch):
+    resource = pytest.importorskip("resource", reason="needs a limit on a file's size")
     (tmp_path / "out.png").write_text("earlier")
-    limited = ["sh", "-c", 'ulimit -f 1; exec "$@"', "sh"]
 
-    done = in_a_process(f"photo.png {QUICK} -o out.png", limited, PYTHONDONTWRITEBYTECODE="1")
+    def write_with_little_room(path, data):
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (512, usual[1]))
+        try:
+            write(path, data)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+    monkeypatch.setattr("bot.cli.render.write", write_with_little_room)
+    done = paint(f"photo.jpg {QUICK} -o out.png")
 
     assert done.returncode == 1
     assert "out.png: File too large" in done.stderr

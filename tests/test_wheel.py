@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 
 from tests.end_to_end.steps import finished, quick_job
-from tests.host import hosting
+from tests.host import IN_MINIATURE, hosting
 
 ROOT = Path(__file__).parent.parent
 
@@ -18,6 +18,7 @@ async def test_a_wheel_serves_outside_the_checkout_with_its_migrations_and_prese
         archive.extractall(tmp_path / "site")
 
     async with hosting(tmp_path) as host:
+        host.program = IN_MINIATURE
         await host.start(PYTHONPATH=str(tmp_path / "site"), PYTHONDONTWRITEBYTECODE="")
         message = await quick_job(host.discord.user("alice"), preset="poppies")
         await message.until(finished)
