@@ -43,27 +43,14 @@ def test_the_table_of_settings_has_every_one_and_no_other_with_its_default():
 
 
 def test_every_command_line_flag_is_described_and_no_other():
-    commands, text = (
-        typer.main.get_command(app).commands,
-        text_of("painting.md", "hosting.md", *FEATURE_PAGES),
-    )
-    flags = {
-        option.opts[-1]
-        for command in commands.values()
-        for option in command.params
-        if option.opts[0][0] == "-"
-    }
+    commands = typer.main.get_command(app).commands
+    text = text_of("painting.md", "hosting.md", *FEATURE_PAGES)
+    names = (option.opts[-1] for command in commands.values() for option in command.params)
+    code = "\n".join(re.findall(r"`+([^`]+)`+", text))
+    ours = re.findall(r"^(?:-|impasto |python3 run\.py ).*", code, re.MULTILINE)  # not other programs' lines
 
-    assert {word for word in code_in(text) if word.startswith("-")} - {
-        "-",
-        "--now",
-        "--rm",
-        "-v",
-        "-d",
-        "-p",
-        "-wal",
-        "-shm",
-    } == flags
+    described = {word for line in ours for word in line.split() if word.startswith("-")}
+    assert described == {name for name in names if name.startswith("-")}
     for name in commands:
         assert re.search(rf"(impasto|run\.py) {name}\b", text), name
 
