@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
-from torch.nn import functional
 
 from nst_engine.methods.painting.likeness import Likeness
 from nst_engine.methods.painting.people import TONE_BLUR
@@ -21,14 +20,13 @@ from nst_engine.spec.schedule import COARSEST, DEEP, Stage
 
 STYLE = 2.6  # at strength 50
 DOUBLINGS = {0: -7, 40: -0.9, 50: 0, 100: 2.8}  # by strength, so that equal changes look about equal
-CONTENT = 0.0095  # at `COARSEST`
+CONTENT = 0.01  # at `COARSEST`
 CONTENT_RISE = 0.7  # It grows by this power of the size, which frees the large forms and keeps the detail.
 SMOOTHNESS = 1.7
 SHALLOW_SMOOTHNESS = 2.4
 FACE = 3.0
 FACE_SIZE = 362  # where it has that weight. Coarser stages get more, since their blots are larger.
 KEPT_SKIN = 0.4  # its share of that weight. Its style has no spots to copy, so it needs less.
-FACE_RELIEF = 0.25  # The content loss speckles skin, so on faces the smoothness takes over this much of it.
 TONE = 45.0  # up to strength 50
 HAIR_TONE = 0.3  # These two are beside the skin's weight of 1.
 FEATURE_TONE = 4.0
@@ -83,10 +81,8 @@ def painting_terms(
     faces, local, tone = resize_map(study.faces, ground), {}, None
     if weights.content:
         cell = stride(DEEP)
-        hold = 1 - FACE_RELIEF * faces
-        held = photo.visibility(cell) * functional.avg_pool2d(hold, cell, ceil_mode=True)
         values = photo.positions(cell) * network.kind.layer(DEEP).outputs
-        local[DEEP] = content_term(network, photo, DEEP, held * (weights.content / values))
+        local[DEEP] = content_term(network, photo, DEEP, photo.visibility(cell) * (weights.content / values))
     if likeness and weights.tone:
         kept = resize_map(
             likeness.skin + HAIR_TONE * likeness.hair + FEATURE_TONE * likeness.features, ground

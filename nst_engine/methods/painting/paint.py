@@ -187,7 +187,7 @@ class Painter:
 
         Only the paint is carried from one size to the next, so the photo's own detail comes in at each.
         """
-        under = Underpainting(photo, self._regions, self._study.faces, self._likeness, self._strength)
+        under = Underpainting(photo, self._regions, self._study, self._likeness, self._strength)
         if draft:
             drafted, original = (Canvas.of(each, plan[0].size, self._place) for each in (draft, photo))
             paint = drafted.pixels - under.ground(original.pixels)

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from nst_engine.methods.painting.likeness import Likeness
 from nst_engine.methods.painting.regions import Region
+from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.network.canvas import Canvas, resample, resize_map
 from nst_engine.optimize.palette import Palette, mix_channels
 from nst_engine.spec.schedule import COARSEST
@@ -21,8 +22,10 @@ SPARED_FACES = 0.6  # how much of that change a face is spared
 FACE_HUE = 0.6  # how much of its own hue a face starts with
 SEED_NOISE = 0.04
 SEED_GRAIN = 4  # in pixels at the first stage
-WASHES = 6  # along the long side
-WASH_DEPTH = 0.3
+WASHES = 5  # along the long side
+WASH_DEPTH = 0.6
+ACCENT = 2.5  # the depth of the subject's own wash, beside the others
+EVEN_SUBJECT = 0.65  # how far that replaces them, which would blotch a plain coat
 
 
 class Underpainting:
@@ -32,15 +35,16 @@ class Underpainting:
         self,
         photo: Image.Image,
         regions: Sequence[Region],
-        faces: Tensor,
+        study: PhotoStudy,
         likeness: Likeness | None,
         strength: int,
     ) -> None:
         self._regions = regions
-        self._faces = faces
+        self._faces = study.faces
+        self._subject = study.subject
         self._likeness = likeness
         self._amount = min(1, strength / FULL_PALETTE_STRENGTH)
-        small = Canvas.of(photo, COARSEST, faces.device)
+        small = Canvas.of(photo, COARSEST, study.faces.device)
         self._sources = [Palette.of([self._without_people(region).of(small)]) for region in regions]
 
     def ground(self, photo: Tensor) -> Tensor:
@@ -64,13 +68,19 @@ class Underpainting:
         shape = [max(1, round(side * size / SEED_GRAIN / max(spared.shape))) for side in spared.shape[2:]]
         marks = SEED_NOISE * torch.randn(1, 1, *shape, generator=generator)
         if seed:
-            washes = torch.randn(
-                1, 3, *(math.ceil(WASHES * side / max(shape)) for side in shape), generator=generator
-            )
-            colours = self._regions[-1].style.palette(COARSEST).spread()
-            washes = mix_channels(colours, washes - washes.mean((2, 3), keepdim=True))
-            marks = marks + WASH_DEPTH * functional.interpolate(washes, shape, mode="bicubic")
+            marks = marks + self._washes(shape, generator)
         return marks.to(spared.device) * (1 - resize_map(spared, marks)) * self._amount
+
+    def _washes(self, shape: list[int], generator: torch.Generator) -> Tensor:
+        """Return broad patches of colour, with one on the subject that sets it apart from its background."""
+        patches = torch.randn(
+            1, 3, *(math.ceil(WASHES * side / max(shape)) for side in shape), generator=generator
+        )
+        washes = functional.interpolate(patches, shape, mode="bicubic")
+        accent = functional.normalize(torch.randn(1, 3, 1, 1, generator=generator))
+        washes = washes.lerp(ACCENT * accent, EVEN_SUBJECT * resize_map(self._subject.cpu(), washes))
+        washes -= washes.mean((2, 3), keepdim=True)
+        return WASH_DEPTH * mix_channels(self._regions[-1].style.palette(COARSEST).spread(), washes)
 
     def adopt(self, picture: Canvas, size: int) -> None:
         """At a coarse `size`, move the picture's pixels, in place, onto the paintings' very colours."""
