@@ -49,7 +49,7 @@ def test_every_command_line_flag_is_described_and_no_other():
     code = "\n".join(re.findall(r"`+([^`]+)`+", text))
     ours = re.findall(r"^(?:-|impasto |python3 run\.py ).*", code, re.MULTILINE)  # not other programs' lines
 
-    described = {word for line in ours for word in line.split() if word.startswith("-")}
+    described = {word for line in ours for word in line.split() if re.match(r"-+\w", word)}
     assert described == {name for name in names if name.startswith("-")}
     for name in commands:
         assert re.search(rf"(impasto|run\.py) {name}\b", text), name
