@@ -37,6 +37,12 @@ def _without_traceback(record: logging.LogRecord) -> bool:
     return True
 
 
+def _not_a_members_message(record: logging.LogRecord) -> bool:
+    """Leave out discord.py's debug copy of what members write, which the bot receives but does not read."""
+    events = (each.get("t") for each in record.args or () if isinstance(each, dict))
+    return not any(event in ("MESSAGE_CREATE", "MESSAGE_UPDATE") for event in events)
+
+
 def start_logging(bot_token: str | None = None, level: str = "info") -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(RedactingFormatter(bot_token))
@@ -46,3 +52,4 @@ def start_logging(bot_token: str | None = None, level: str = "info") -> None:
     if level == "debug":  # Not the database's libraries: their lines hold every value that is stored.
         logging.getLogger("discord").setLevel(logging.DEBUG)
     logging.getLogger("discord.client").addFilter(_without_traceback)
+    logging.getLogger("discord.gateway").addFilter(_not_a_members_message)
