@@ -21,6 +21,7 @@ MOST_PROCESSES = 3  # and one more, for heavy files
 WORKER = "bot.imaging.worker"
 CLIP_SIZE = 720  # the long side of a stored clip
 EMOJI_SIZE, STICKER_SIZE = 128, 320
+EMOJI_BYTES, STICKER_BYTES = 256_000, 512_000
 
 
 @dataclass(frozen=True)

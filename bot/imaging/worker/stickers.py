@@ -4,7 +4,7 @@ import io
 
 from PIL import Image, ImageOps
 
-from bot.imaging import EMOJI_SIZE, STICKER_SIZE
+from bot.imaging import EMOJI_BYTES, EMOJI_SIZE, STICKER_BYTES, STICKER_SIZE
 from nst_engine.clips.fitting import MARGIN, fit_clip, thinned
 from nst_engine.clips.reading import Clip, as_clip
 from nst_engine.images import vips
@@ -12,7 +12,6 @@ from nst_engine.images.resizing import stacked
 from nst_engine.images.writing import encode, open_own
 from nst_engine.spec.requests import Encoded
 
-EMOJI_BYTES, STICKER_BYTES = 256_000, 512_000
 STICKER_SECONDS, STICKER_FPS = 5, 30
 # A moving sticker's real pixels across, and the quality of its palette, from the best down.
 # Discord shows it 160 px wide.
