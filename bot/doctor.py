@@ -51,7 +51,7 @@ async def examine(config: Config, tiers: Sequence[Quality]) -> AsyncIterator[Fin
 
 async def _token(config: Config) -> Finding:
     if not config.token:
-        return Finding("Token", False, "DISCORD_TOKEN is not set. `impasto serve` says how to get one.")
+        return Finding("Token", False, "DISCORD_TOKEN is not set. The `serve` command says how to get one.")
     point_at(config)
     try:
         async with (
