@@ -15,7 +15,7 @@ HEADER_BYTES = 12
 if sys.version_info >= (3, 15):
     MISSING = (
         "is a JPEG XL file, which needs Python 3.14 for now. "
-        "Where Impasto is installed, delete `.venv` and run `python3.14 run.py`"
+        "Save it as a JPEG, or where Impasto is installed, delete `.venv` and run `python3.14 run.py`"
     )
 else:
     MISSING = "is a JPEG XL file, which needs Impasto's `phone` extra"
