@@ -106,6 +106,7 @@ def test_an_earlier_picture_is_not_overwritten(paint, tmp_path, loads):
     done = paint(f"sample photo.jpg {QUICK}")
 
     assert "Wrote sample-photo-2.png" in done.stdout
+    assert "FOLDER" not in done.stderr
     assert Image.open(tmp_path / "sample-photo-2.png").size == (64, 43)
     assert (tmp_path / "sample-photo.png").read_text() == "earlier"
 
@@ -135,6 +136,8 @@ def test_running_out_of_room_leaves_the_existing_output(paint, tmp_path, loads, 
     [
         ("missing.jpg poppies", "missing.jpg: No such file"),
         ("photo.jpg mona-lisa", "mona-lisa is neither a file nor a built-in style"),
+        ("photo.jpg great-wave.jpg", "Did you mean great-wave?"),
+        ("photo.jpg poppies out.png", "nor a built-in style. `impasto styles` lists them all"),
         ("photo.jpg notes.png", "notes.png is not an image"),
         ("photo.jpg poppies --mask photo.jpg", "A mask must be white where to paint"),
         ("photo.jpg poppies:0", "cannot all be 0"),

@@ -141,9 +141,8 @@ def _label(painting: Path) -> str:
 
 
 def _folder_advice(photo: Path, styles: list[str]) -> str:
-    """Point to the folder form if a style lies beside the photo, as when a shell has expanded `holiday/*`."""
-    if photo.is_dir() or not any(
-        Path(name).exists() and Path(name).parent == photo.parent for name in styles
-    ):
+    """Point to the folder form if a shell seems to have expanded `holiday/*` into a photo and styles."""
+    beside = any(Path(name).exists() and Path(name).parent == photo.parent for name in styles)
+    if not (photo.is_file() and beside and len(styles) > 1):
         return ""
     return f"To paint every photo in a folder, name the folder: impasto paint {photo.parent} STYLE -o FOLDER"

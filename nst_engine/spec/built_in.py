@@ -12,7 +12,7 @@ from pathlib import Path
 from nst_engine.errors import ImageError
 from nst_engine.spec.calibration import UNCALIBRATED, Calibration
 from nst_engine.spec.requests import Style, StylizeRequest
-from nst_engine.spec.search import Entry, listed, nearest, resolve, search
+from nst_engine.spec.search import CLOSE, NEAR, Entry, listed, nearest, resolve, search
 from nst_engine.spec.settings import Quality, Settings
 
 ASSETS = Path(__file__).parent.parent / "assets"
@@ -119,12 +119,13 @@ def style_file(style: str) -> Path:
         return fitting[0].path
     if fitting:
         raise ImageError(f"fits several styles. Choose {listed([each.name for each in fitting])}", style)
-    raise ImageError(f"is neither a file nor a built-in style. {advice_on_miss(style)}", style)
+    advice = advice_on_miss(Path(style).stem, CLOSE) if is_path else advice_on_miss(style)
+    raise ImageError(f"is neither a file nor a built-in style. {advice}", style)
 
 
-def advice_on_miss(text: str) -> str:
+def advice_on_miss(text: str, least: float = NEAR) -> str:
     """Return what to tell someone whose words fit no built-in style, without its last full stop."""
-    near = [preset.name for preset in nearest(text, ENTRIES)]
+    near = [preset.name for preset in nearest(text, ENTRIES, least)]
     guess = f"Did you mean {listed(near)}? " if near else ""
     return f"{guess}`impasto styles` lists them all, and any picture file can be the style"
 
