@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import Self
 
 import torch
@@ -9,7 +10,7 @@ from PIL import Image, ImageOps, ImageStat
 
 from nst_engine.hardware.recent import fingerprint
 from nst_engine.images.resizing import fit, resize, with_alpha
-from nst_engine.network.canvas import Canvas
+from nst_engine.network.canvas import Canvas, luma
 from nst_engine.network.vgg import VGG
 from nst_engine.optimize.moments import Gaussian, describe
 from nst_engine.optimize.palette import Palette
@@ -41,6 +42,7 @@ class Blend:
         self._least = least
         self._calibrations = calibrations or [UNCALIBRATED for _ in paintings]
         self._palettes: dict[int, Palette] = {}
+        self._roughness: dict[int, float] = {}
         self._sizes: dict[int, list[Image.Image]] = {}  # only the latest
 
     @classmethod
@@ -88,6 +90,16 @@ class Blend:
         if size not in self._palettes:
             self._palettes[size] = Palette.of(list(self._canvases(size, torch.device("cpu"))), self._weights)
         return self._palettes[size]
+
+    def roughness(self, size: int) -> float:
+        """Return the median step in brightness between neighbouring pixels, at a stage's scale."""
+
+        def of(canvas: Canvas) -> float:
+            return float(luma(canvas.pixels[:, :, ::5]).diff().abs().median())
+
+        if size not in self._roughness:
+            self._roughness[size] = fmean(map(of, self._canvases(size, torch.device("cpu"))), self._weights)
+        return self._roughness[size]
 
     def _canvases(self, size: int, place: torch.device) -> Iterator[Canvas]:
         if size not in self._sizes:

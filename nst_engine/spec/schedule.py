@@ -40,6 +40,7 @@ class Tier:
     enlarging_steps: int  # at twice `FINEST`
     cpu_size: int  # the default long sides
     gpu_size: int
+    boldness: float = 1.0  # More steps keep the photo clearer, which leaves room for more of the style.
 
 
 def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
@@ -52,8 +53,10 @@ def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
 
 TIERS = {
     Quality.DRAFT: Tier(_stages({128: 18}, {256: 5}), 4, cpu_size=384, gpu_size=512),
-    Quality.STANDARD: Tier(_stages({128: 46, 181: 22, 256: 32}, {512: 10}), 8, 512, 1024),
-    Quality.BEST: Tier(_stages({128: 230, 181: 150, 256: 130, 362: 55, 512: 24}, {512: 15}), 30, 512, 1024),
+    Quality.STANDARD: Tier(_stages({128: 50, 181: 22, 256: 35}, {512: 10}), 8, 512, 1024),
+    Quality.BEST: Tier(
+        _stages({128: 230, 181: 130, 256: 140, 362: 50, 512: 22}, {512: 15}), 30, 512, 1024, boldness=1.6
+    ),
 }
 
 

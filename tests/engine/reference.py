@@ -27,6 +27,7 @@ class Reference:
         style = self.features(painting.pixels, painting.alpha)
         content, share = self.features(photo.pixels, photo.alpha)[CONTENT]
         faces = functional.interpolate(faces, image.shape[2:], mode="bilinear", antialias=True)
+        share = share * (1 + functional.avg_pool2d(faces, 8, ceil_mode=True).flatten())
         loss = balance.content * (share * (ours[CONTENT][0] - content).square().mean(0)).mean()
         for index, (weight, damping) in list(STYLE.items())[:depth]:
             loss = loss + balance.style * weight / 341 * style_distance(ours[index], style[index], damping)

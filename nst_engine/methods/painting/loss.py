@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
+from torch.nn import functional
 
 from nst_engine.methods.painting.likeness import Likeness
 from nst_engine.methods.painting.people import TONE_BLUR
@@ -26,6 +27,7 @@ SMOOTHNESS = 1.7
 SHALLOW_SMOOTHNESS = 2.4
 FACE = 3.0
 FACE_SIZE = 362  # where it has that weight. Coarser stages get more, since their blots are larger.
+FACE_HOLD = 1.0  # how much more the content weighs on a face, unless its skin is kept
 KEPT_SKIN = 0.4  # its share of that weight. Its style has no spots to copy, so it needs less.
 TONE = 45.0  # up to strength 50
 HAIR_TONE = 0.3  # These two are beside the skin's weight of 1.
@@ -48,15 +50,15 @@ def emphasis(strength: int) -> float:
     return float(2 ** np.interp(strength, list(DOUBLINGS), list(DOUBLINGS.values())))
 
 
-def balance(strength: int, softness: float, stage: Stage) -> Balance:
-    """Weigh the terms for a stage.
+def balance(strength: int, softness: float, stage: Stage, boldness: float = 1.0) -> Balance:
+    """Weigh the terms for a stage. `boldness` multiplies the weight of the style.
 
     At a fixed weight the style would wipe out a soft photo, so that is held more firmly.
 
     The hold fades with size: coarse stages settle the layout, and at fine ones it would muddy the strokes.
     """
-    style = STYLE * emphasis(strength)
-    tone = 0.0 if stage.enlarges else TONE * max(1, emphasis(strength))
+    style = STYLE * boldness * emphasis(strength)
+    tone = 0.0 if stage.enlarges else TONE * max(1, style / STYLE)
     if stage.top != DEEP:
         return Balance(style, 0.0, SHALLOW_SMOOTHNESS, FACE, tone)
     face = FACE * FACE_SIZE / stage.size
@@ -79,16 +81,19 @@ def painting_terms(
         for region, target, weight in targets
     ]
     faces, local, tone = resize_map(study.faces, ground), {}, None
+    skin = resize_map(likeness.skin, ground) if likeness else 0.0
     if weights.content:
         cell = stride(DEEP)
+        exposed = faces * (1 - skin)
+        held = photo.visibility(cell) * (1 + FACE_HOLD * functional.avg_pool2d(exposed, cell, ceil_mode=True))
         values = photo.positions(cell) * network.kind.layer(DEEP).outputs
-        local[DEEP] = content_term(network, photo, DEEP, photo.visibility(cell) * (weights.content / values))
+        local[DEEP] = content_term(network, photo, DEEP, held * (weights.content / values))
     if likeness and weights.tone:
         kept = resize_map(
             likeness.skin + HAIR_TONE * likeness.hair + FEATURE_TONE * likeness.features, ground
         )
         tone = ToneLoss(ground, kept, weights.tone, Windows(ground, TONE_BLUR))
-    smooth = faces + resize_map(likeness.skin, ground) * (KEPT_SKIN - faces) if likeness else faces
+    smooth = faces + skin * (KEPT_SKIN - faces)
     stiffness = (weights.smoothness + weights.face * smooth) / ground.numel()
     return Terms(style, local, lambda tile: SmoothnessLoss(tile.crop(ground), tile.own(stiffness)), tone)
 

@@ -37,6 +37,7 @@ from nst_engine.spec.requests import ClipRequest, EnlargeRequest, Style, Stylize
 from nst_engine.spec.schedule import (
     COARSEST,
     FINEST,
+    TIERS,
     Stage,
     default_size,
     doubled,
@@ -166,6 +167,7 @@ class Painter:
         self._likeness = None
         if settings.skin is Skin.KEEP:
             self._likeness = Likeness.of(Canvas.of(people, FINEST, self._place), study, palettes[0])
+        self._under = Underpainting(people, regions, study, self._likeness, self._strength)
         self._styled = with_skin(regions, self._likeness)
 
     def coarse_to_fine(
@@ -187,7 +189,7 @@ class Painter:
 
         Only the paint is carried from one size to the next, so the photo's own detail comes in at each.
         """
-        under = Underpainting(photo, self._regions, self._study, self._likeness, self._strength)
+        under = self._under
         if draft:
             drafted, original = (Canvas.of(each, plan[0].size, self._place) for each in (draft, photo))
             paint = drafted.pixels - under.ground(original.pixels)
@@ -198,6 +200,7 @@ class Painter:
             ground = under.ground(canvas.pixels)
             start = lay_over(ground, paint)
             under.adopt(Canvas(start, canvas.alpha), stage.size)
+            under.roughen(start, stage.size, self._settings.seed)
             start = covered(start, earlier)
             move = FIRST_MOVE if earlier else BOLD_MOVE
             paint = (yield from self._optimize(stage, canvas, ground, start, move)) - ground
@@ -212,7 +215,9 @@ class Painter:
         pixels = small
         for stage in plan:
             ground = magnified(pixels, Canvas.of(photo, stage.size, self._place))
-            pixels = covered(ground.pixels.clone(), earlier)
+            pixels = ground.pixels.clone()
+            self._under.roughen(pixels, stage.size, self._settings.seed)
+            pixels = covered(pixels, earlier)
             release_memory(self._runner.device)
             pixels = pulled_back((yield from self._optimize(stage, ground, ground.pixels, pixels)), small)
         return pixels
@@ -230,7 +235,7 @@ class Painter:
                     self._runner, region.style, stage, region.layers, side
                 )
             targets.append((region.of(photo), self._targets[key], region.weight))
-        weights = balance(self._strength, self._study.softness, stage)
+        weights = balance(self._strength, self._study.softness, stage, TIERS[self._settings.quality].boldness)
         terms = painting_terms(network, photo, ground, targets, self._study, self._likeness, weights)
         objective = Objective(network, photo, terms, side)
         guess = Preconditioner(start, self._colours, BOOST if stage.size <= BOOST_UP_TO else 0.0, blur=BLUR)

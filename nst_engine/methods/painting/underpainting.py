@@ -22,6 +22,8 @@ SPARED_FACES = 0.6  # how much of that change a face is spared
 FACE_HUE = 0.6  # how much of its own hue a face starts with
 SEED_NOISE = 0.04
 SEED_GRAIN = 4  # in pixels at the first stage
+GRAIN = 0.8  # its deviation, as a share of the painting's roughness
+GRAIN_SIZE = 1.5  # pixels
 WASHES = 5  # along the long side
 WASH_DEPTH = 0.6
 ACCENT = 2.5  # the depth of the subject's own wash, beside the others
@@ -43,6 +45,7 @@ class Underpainting:
         self._faces = study.faces
         self._subject = study.subject
         self._likeness = likeness
+        self._spared = study.faces.maximum(likeness.skin) if likeness else study.faces
         self._amount = min(1, strength / FULL_PALETTE_STRENGTH)
         small = Canvas.of(photo, COARSEST, study.faces.device)
         self._sources = [Palette.of([self._without_people(region).of(small)]) for region in regions]
@@ -63,13 +66,25 @@ class Underpainting:
 
         Any seed but 0 also lays broad washes of the painting's colours, which move the large forms.
         """
-        spared = self._faces.maximum(self._likeness.skin) if self._likeness else self._faces
-        generator = torch.Generator().manual_seed(seed)
+        spared, generator = self._spared, torch.Generator().manual_seed(seed)
         shape = [max(1, round(side * size / SEED_GRAIN / max(spared.shape))) for side in spared.shape[2:]]
         marks = SEED_NOISE * torch.randn(1, 1, *shape, generator=generator)
         if seed:
             marks = marks + self._washes(shape, generator)
         return marks.to(spared.device) * (1 - resize_map(spared, marks)) * self._amount
+
+    def roughen(self, pixels: Tensor, size: int, seed: int) -> None:
+        """Give the pixels, in place, a grain about as rough as the painting's own, except on people.
+
+        On smooth ground, max pooling picks the same corner of every cell, and strokes grow along its grid.
+        """
+        shape = [math.ceil(side / GRAIN_SIZE) for side in pixels.shape[2:]]
+        grain = torch.randn(1, 1, *shape, generator=torch.Generator().manual_seed(seed + size)).to(
+            pixels.device
+        )
+        depth = sum(_within(region, region.style.roughness(size) * grain) for region in self._regions)
+        grain = depth * (GRAIN * self._amount) * (1 - resize_map(self._spared, grain))
+        pixels.add_(functional.interpolate(grain, pixels.shape[2:], mode="bicubic")).clamp_(0, 1)
 
     def _washes(self, shape: list[int], generator: torch.Generator) -> Tensor:
         """Return broad patches of colour, with one on the subject that sets it apart from its background."""
