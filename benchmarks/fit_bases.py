@@ -44,7 +44,7 @@ def main() -> None:
             columns = functional.conv2d(inputs, by_column(weight), stride=(1, 3))[0].flatten(1)
             gram = columns @ columns.T
             grams[found.name] = grams[found.name] + gram / gram.trace()
-    fitted, generator = {}, torch.Generator().manual_seed(0)
+    fitted, generator = dict[str, torch.Tensor](), torch.Generator().manual_seed(0)
     for (layer, rank), (_, bias) in zip(RANKS.items(), convolutions[1:], strict=False):
         values, vectors = torch.linalg.eigh(grams[layer])
         # A rotation gives each channel about the same range, so that one scale fits them all into bytes.

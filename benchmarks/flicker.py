@@ -19,9 +19,9 @@ def warp_error(pairs: Iterable[tuple[Pair, Pair]]) -> float:
     for source, painted in pairs:
         (width, height), (first, second) = source[0].size, (np.array(each.convert("L")) for each in source)
         before, after = (np.array(each.convert("RGB"), np.float32) / 255 for each in painted)
-        back = search.calc(second, first, None)
+        back, ahead = (search.calc(*pair, None) for pair in ((second, first), (first, second)))  # type: ignore[call-overload]
         origins = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32) + back
-        forth = cv2.remap(search.calc(first, second, None), origins, None, cv2.INTER_LINEAR)
+        forth = cv2.remap(ahead, origins, None, cv2.INTER_LINEAR)
         agree = ((back + forth) ** 2).sum(2) < 0.01 * (back**2 + forth**2).sum(2) + 0.5
         inside = ((origins >= 0) & (origins <= (width - 1, height - 1))).all(2)
         errors = (cv2.remap(before, origins, None, cv2.INTER_CUBIC) - after)[agree & inside]

@@ -45,7 +45,7 @@ class View:
 def flow(start: View, end: View) -> Tensor:
     """Return how far across and down each pixel of `start` lies in `end`: [1, 2, height, width]."""
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    found = np.asarray(search.calc(start.greys, end.greys, None), np.float32)
+    found = np.asarray(search.calc(start.greys, end.greys, None), np.float32)  # type: ignore[call-overload]
     found *= _belief(start.greys, end.greys, found)[..., None]
     return torch.from_numpy(found).to(start.colours.device).permute(2, 0, 1)[None].contiguous()
 
@@ -65,4 +65,4 @@ def _belief(
 def _above(values: cv2.typing.MatLike, limits: tuple[float, float]) -> NDArray[np.float32]:
     """Return a map that rises from 0 at the first limit to 1 at the second."""
     low, high = limits
-    return ((np.asarray(values, np.float32) - low) / (high - low)).clip(0, 1)
+    return np.asarray(np.clip((values - low) / (high - low), 0, 1), np.float32)

@@ -90,7 +90,7 @@ class KeyPainter:
             coat, trust = earlier
             maps = maps.lerp(coat.maps, STEADYING * trust)
             start = Canvas(coat.pixels, trust * (1 - FRESH_FACES * coat.faces))
-        study = PhotoStudy(study.softness, *maps.split(1, 1))
+        study = PhotoStudy(study.softness, *torch.split(maps, 1, 1))
         styled = self._styled(pose, thumbnail.photo, study)
         painter = Painter(runner, small, study, styled, self._request.settings, self._targets)
         coarse, enlarging = (

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -91,7 +92,8 @@ def paint_clip(
     size = request.settings.size or clip_size(device.is_gpu)
     framing = yield from frame_clip(clip, request, size, resources.segmenter)
     painter, reel = KeyPainter(request, resources), _Reel(add, len(clip.durations), telling_index(clip))
-    first = key = None
+    first: Key | None = None
+    key: Key | None = None
     cuts = 0
     for span in spans(poses(framing.frames(), device.place)):
         yield reel.pause()
@@ -140,7 +142,7 @@ def _between(before: Key, after: Key, span: Span, painter: KeyPainter) -> Iterat
 
 def _finished(framing: Framing, pose: Pose, photo: Tensor, coat: Coat, contrast: float) -> Image.Image:
     """Return a frame as it is shown. Its legibility is not carried, or that would build up at each key."""
-    pixels = legible(coat.pixels, photo, PhotoStudy(1.0, *coat.maps.split(1, 1)), contrast)
+    pixels = legible(coat.pixels, photo, PhotoStudy(1.0, *torch.split(coat.maps, 1, 1)), contrast)
     return framing.finish(pose.image, to_image(pixels), coat.subject)
 
 
