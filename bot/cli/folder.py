@@ -24,7 +24,7 @@ def paint_folder(
     """Paint each picture of `folder` that is not in `output` yet. Exit with status 1 if any failed."""
     visible = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
     photos = list(filter(is_picture, visible))
-    videos = sum(is_video(path) for path in visible if path not in photos)
+    videos = sum(map(is_video, set(visible) - set(photos)))
     advice = f"Videos are painted one at a time: give each as the photo. This folder has {videos}."
     if not photos:
         fail(f"{folder} has no pictures in it. {advice if videos else 'Its subfolders are not searched.'}")
