@@ -39,10 +39,6 @@ class CleanClip:
     def is_video(self) -> bool:
         return self.file.extension == "mp4"
 
-    @property
-    def was_cut(self) -> bool:
-        return self.seconds < self.source_seconds
-
 
 @dataclass(frozen=True)
 class CleanCopy:

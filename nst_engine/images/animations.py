@@ -1,4 +1,4 @@
-"""Choosing the frame that stands for an animation."""
+"""Choosing another frame when an animation that is read as a picture starts with a blank one."""
 
 import io
 import itertools

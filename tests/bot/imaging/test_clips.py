@@ -30,14 +30,15 @@ async def test_a_video_is_stored_upright_cut_and_thinned_with_its_sound_and_no_p
 
     clip = copy.clip
     assert (clip.width, clip.height, clip.frames, clip.seconds, clip.source_seconds) == (48, 64, 10, 1, 1.5)
-    assert clip.is_video and clip.was_cut
+    assert clip.is_video and clip.seconds < clip.source_seconds
     assert PLACE.encode() not in clip.file.data
     assert heard(clip.file.data) == pytest.approx((0.3, 1), abs=0.045)
     assert difference(opened(copy.file.data), as_still(clip.file.data)) < 6
     assert (await imaging.clean(source)).aspect == copy.aspect == 0.75
     assert await imaging.extension(clip.file.data) == "mp4"
     looped = (await imaging.clean_clip(source, 15, 15, as_animation=True)).clip
-    assert (opened(looped.file.data).info["loop"], looped.is_video, looped.was_cut) == (0, False, False)
+    assert (opened(looped.file.data).info["loop"], looped.is_video) == (0, False)
+    assert looped.seconds == looped.source_seconds
 
 
 async def test_a_small_animation_is_stored_exactly_without_its_metadata(imaging):
