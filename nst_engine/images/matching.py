@@ -15,7 +15,7 @@ SIZE = 64
 USUAL = np.array([116, 123, 132, 51, 19, 40])
 SPREAD = np.array([44, 10, 8, 15, 12, 13])
 EMPHASIS = np.array([2, 1, 1, 0.7, 1, 0.7])  # A painting that is far lighter or darker changes the mood most.
-CHANCE = 0.3  # beside a suitability of -1 to 1
+CHANCE = 0.4  # beside a suitability of -1 to 1
 
 
 def rank_presets(photo: Image.Image) -> list[BuiltInStyle]:
@@ -23,10 +23,12 @@ def rank_presets(photo: Image.Image) -> list[BuiltInStyle]:
 
     So a dark, warm or busy photo gets dark, warm or busy paintings. By plain distance, the same few
     middling ones would be nearest to every photo. A little chance, seeded by the pixels, gives each its turn.
+    Each one's `favour` brings the best-known oils forward, since all the oils share one place on a sheet.
     """
     suitability = _paintings() @ _direction((_traits(photo) - USUAL) / SPREAD)
     luck = np.random.default_rng(zlib.crc32(photo.tobytes())).normal(0, CHANCE, len(PRESETS))
-    return [PRESETS[index] for index in np.argsort(-suitability - luck)]
+    favour = np.array([preset.favour for preset in PRESETS])
+    return [PRESETS[index] for index in np.argsort(-(suitability + luck + favour))]
 
 
 @cache

@@ -36,7 +36,8 @@ class BuiltInStyle:
     full_title: str = ""
     strength: int = UNCALIBRATED.strength  # See `Calibration` for these two.
     brush: float = UNCALIBRATED.brush
-    muddy: bool = False  # It dulls most photos, so it is the last to be offered.
+    muddy: bool = False  # It dulls most photos or mottles skin, so it is the last to be offered.
+    favour: float = 0  # This is added to how well it suits a photo, which is from -1 to 1.
 
     @property
     def path(self) -> Path:
