@@ -49,7 +49,7 @@ class FoldedConvolution:
 
     def __call__(self, maps: Tensor) -> Tensor:
         columns = self._weight @ maps[0].flatten(1)
-        return functional.fold(columns.float()[None], [side + 2 for side in maps.shape[2:]], 3)
+        return functional.fold(columns.float()[None], (maps.shape[2] + 2, maps.shape[3] + 2), 3)
 
 
 class Int8Convolution:

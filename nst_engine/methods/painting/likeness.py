@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nst_engine.images.resizing import fit, resize, with_alpha
-from nst_engine.methods.painting.people import BROAD, TONE_BLUR, people_maps, shrunk
+from nst_engine.methods.painting.people import BROAD, LINE_SHARE, TONE_BLUR, people_maps, shrunk
 from nst_engine.methods.painting.planes import in_planes
 from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.network.canvas import Canvas, luma, resize_map, to_image
@@ -21,12 +21,13 @@ from nst_engine.spec.schedule import FINEST
 
 LEAST_SKIN = 2e-4  # of the photo. Less is a speck that was mistaken for skin.
 GLOW = 1.15  # Beside paint, skin looks grey unless it is this much more saturated.
-TINT = 0.08  # how much of the painting's hue the skin takes
+TINT = 0.05  # how much of the painting's hue the skin takes
 ONE_HUE = (0.02, 0.035)  # A painting whose hues vary less than the first gives all of its own.
 THINNING = 0.75  # how much of the paint is taken off features, and off faces and limbs that are far away
-TOLERANCE = 0.05  # of luma, which is about 5 L*
+DEEPEST = 0.08  # the most that one stroke changes skin. A deeper one looks like a scar.
+TOLERANCE = 0.03  # of luma, which is about 3 L*
 HAIR_HUE = 0.5  # how much of its own hue hair keeps
-CONTRAST = (0.07, 0.11)  # the least and the most standard deviation of the luma of strokes on skin
+CONTRAST = (0.06, 0.08)  # the least and the most standard deviation of the luma of strokes on skin
 COLOUR_PLAY = 0.6  # how much of the painting's variety of hue those strokes keep
 PLANES = 0.08  # the reach within which skin is evened out, as a share of its breadth
 WIDEST_PLANES = 0.008  # of the long side
@@ -80,16 +81,18 @@ class Likeness:
         planes = in_planes(photo, min(PLANES * self.breadth, WIDEST_PLANES) * max(photo.shape))
         return (
             ground * (1 - skin - hair)
-            + _tinted(planes.lerp(photo, features), self.palette, self.tint) * skin
+            + _tinted(planes.lerp(photo, (features / LINE_SHARE).clamp(max=1)), self.palette, self.tint)
+            * skin
             + _tinted(planes.lerp(photo, 0.5), self.palette, max(self.tint, 1 - HAIR_HUE)) * hair
         )
 
     def restrained(self, paint: Tensor) -> Tensor:
-        """Thin the paint on features and small faces, and take off what moves the skin's tone too far."""
+        """Thin the paint on features and small faces, and take off what marks or moves the skin too much."""
         skin, windows = resize_map(self.skin, paint), Windows(paint, TONE_BLUR)
         breadth = functional.max_pool2d(Windows(paint, BROAD).means(skin), 5, 1, 2)
         narrow = resize_map((1 - breadth / 0.7).clamp(min=0), paint) * skin
         paint = paint * (1 - THINNING * narrow.maximum(resize_map(self.features, paint)))
+        paint = paint.lerp(DEEPEST * (paint / DEEPEST).tanh(), skin)
         for _ in range(3):
             drift = windows.means(luma(paint) * skin) / (windows.means(skin) + 0.02)
             paint -= skin * functional.interpolate(
