@@ -16,6 +16,8 @@ _GIGABYTE = 2**30
 _LARGEST_KEPT = 2**27  # Above any tile's maps. Whole pictures at print size would fragment the heap.
 
 GPU_TILE_SIDES = (1024, 768, 512, 384, 256)  # Few, so that a picture seldom depends on what else is running.
+LARGE_PRINT = 2**24  # bytes of pixels. From here on, a CPU's tiles shrink, to leave memory for the solver.
+PRINT_TILE_SIDE = 384
 FRUGAL_TILE_SIDES = (384, 192, 96)  # the largest allowed in each new try, once memory has run out
 TILE_VALUES = 600  # how many numbers the network holds at once for each pixel of a tile, with room to spare
 HISTORY_BYTES = 2**28
@@ -31,7 +33,7 @@ def history_length(image: Tensor, steps: int = LONGEST_HISTORY) -> int:
 def tile_side(device: Device, image: Tensor) -> int:
     """Return the largest tile that fits on the device, beside the solver's copies of `image`."""
     if not device.is_gpu:
-        return CPU_TILE_SIDE
+        return CPU_TILE_SIDE if image.nbytes < LARGE_PRINT else PRINT_TILE_SIDE
     room = _free_bytes(device.place) - (WORKING_COPIES + 2 * history_length(image)) * image.nbytes
     fitting = (side for side in GPU_TILE_SIDES if side**2 * TILE_VALUES * device.dtype.itemsize <= room)
     return next(fitting, GPU_TILE_SIDES[-1])

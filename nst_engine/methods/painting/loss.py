@@ -21,9 +21,9 @@ from nst_engine.spec.schedule import COARSEST, DEEP, Stage
 
 STYLE = 2.6  # at strength 50
 DOUBLINGS = {0: -7, 40: -0.9, 50: 0, 100: 2.8}  # by strength, so that equal changes look about equal
-CONTENT = 0.0118  # at `COARSEST`
+CONTENT = 0.0125  # at `COARSEST`
 CONTENT_RISE = 0.7  # It grows by this power of the size, which frees the large forms and keeps the detail.
-SOFT_HOLD = 0.7  # and, at `COARSEST`, by this power of the photo's softness
+SOFT_HOLD = 0.6  # and, at `COARSEST`, by this power of the photo's softness
 SMOOTHNESS = 1.7
 SHALLOW_SMOOTHNESS = 2.4
 FACE = 3.0

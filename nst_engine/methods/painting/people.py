@@ -13,18 +13,28 @@ BROAD = 0.03  # of the long side. Skin that fills a window of this deviation can
 TONE_BLUR = 0.012  # of the long side: the standard deviation of the window in which a tone is measured
 LINES = (0.025, 0.06)  # A face's detail under the first is texture, and over the second is a feature.
 LINE_SHARE = 0.6  # how much of the care for eyes those get
+FOREIGN_HUE = (0.18, 0.26)  # how far in chromaticity from the skin's mean a pixel is surely skin, or not
 SHOWS_THROUGH = (0.05, 0.2)  # how much nearer in colour to the background than to the hair such a pixel is
 
 
 def people_maps(photo: Tensor, study: PhotoStudy) -> tuple[Tensor, Tensor, Tensor]:
     """Return maps of the skin, of the hair beside it, and of the features of faces within it."""
-    people = (study.skin + study.hair).clamp(max=1)
+    skin = _without_clothes(study.skin, resize_map(photo, study.skin), study.faces)
+    people = (skin + study.hair).clamp(max=1)
     people = people.maximum(_closed(people, SEAMS) * study.subject)
     # Their soft edge is partly the photo's background, which would show as a halo if it were kept.
     people = ((people - RIM) / (1 - RIM)).clamp(min=0)
-    skin = study.skin.minimum(people)
+    skin = skin.minimum(people)
     features = study.eyes.maximum(LINE_SHARE * _lines(photo, skin) * study.faces)
     return skin, _without_background(people - skin, photo, study.subject), features * skin
+
+
+def _without_clothes(skin: Tensor, photo: Tensor, faces: Tensor) -> Tensor:
+    """Take out of a map of skin what is far from its hue, such as the edge of a sleeve. Faces stay whole."""
+    hues, (least, most) = (photo + 0.1) / (photo + 0.1).sum(1, keepdim=True), FOREIGN_HUE
+    usual = (hues * skin).sum((2, 3), keepdim=True) / (skin.sum() + 1e-6)
+    foreign = ((hues - usual).square().sum(1, keepdim=True).sqrt() - least) / (most - least)
+    return skin * (1 - foreign.clamp(0, 1) * (1 - faces))
 
 
 def _without_background(hair: Tensor, photo: Tensor, subject: Tensor) -> Tensor:
