@@ -11,17 +11,16 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from huggingface_hub import hf_hub_download
 from PIL import Image, ImageEnhance, ImageFilter
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from benchmarks.regions import labels
-from nst_engine.network.hub import FILE_NAME
-from nst_engine.segmentation.dino import REPOSITORY, Dino
+from nst_engine.segmentation.dino import Dino
 from nst_engine.segmentation.edges import visible
 from nst_engine.segmentation.head import CELLS, FITTED, MAPS, Head
 from nst_engine.segmentation.segmenter import patch_grid
+from nst_engine.segmentation.weights import default_segmenter_weights
 
 type Box = tuple[int, int, int, int]
 type Example = tuple[Tensor, Tensor, Tensor]  # Features, targets, and the weight of each target.
@@ -150,7 +149,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=7)
     parser.add_argument("--output", type=Path, default=FITTED)
     arguments = parser.parse_args()
-    dino = Dino(Path(hf_hub_download(REPOSITORY, FILE_NAME)), torch.device("cpu"))
+    dino = Dino(default_segmenter_weights(), torch.device("cpu"))
     photos = sorted(arguments.folder.glob("*.jpg"))
     examples = [example(dino, path, view) for path in photos for view in views(path)]
     print(f"{len(examples)} views of {len(photos)} photos")

@@ -11,16 +11,14 @@ from collections import defaultdict
 from pathlib import Path
 
 import torch
-from huggingface_hub import hf_hub_download
 from PIL import Image
 from torch import Tensor
 from torchvision.transforms.functional import pil_to_tensor
 
-from nst_engine.network.hub import FILE_NAME
-from nst_engine.segmentation.dino import REPOSITORY
 from nst_engine.segmentation.edges import at_full_size
 from nst_engine.segmentation.head import MAPS
 from nst_engine.segmentation.segmenter import Segmenter
+from nst_engine.segmentation.weights import default_segmenter_weights
 
 
 def labels(photo: Path, size: tuple[int, int]) -> Tensor:
@@ -68,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the segmenter's overlap with masks.")
     parser.add_argument("folders", type=Path, nargs="+")
     arguments = parser.parse_args()
-    segmenter = Segmenter(Path(hf_hub_download(REPOSITORY, FILE_NAME)), torch.device("cpu"))
+    segmenter = Segmenter(default_segmenter_weights(), torch.device("cpu"))
     for folder in arguments.folders:
         measure(segmenter, folder)
 

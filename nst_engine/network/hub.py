@@ -5,13 +5,14 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
 from nst_engine.errors import SetupError
 
 log = logging.getLogger(__name__)
 
 FILE_NAME = "model.safetensors"
+LONGEST_WAIT = 86_400  # seconds. The hub's client overflows on an HF_HUB_ETAG_TIMEOUT of some weeks.
 
 
 def fetch_weights(repository: str, label: str, setting: str, is_whole: Callable[[Path], bool]) -> Path:
@@ -27,7 +28,7 @@ def fetch_weights(repository: str, label: str, setting: str, is_whole: Callable[
         if afresh:
             log.warning("The %s weights are damaged, and are being downloaded again.", label)
         try:
-            path = Path(hf_hub_download(repository, FILE_NAME, force_download=afresh))
+            path = download(repository, afresh)
         except Exception as error:  # The hub's client passes on the errors of whichever transport it uses.
             raise SetupError(
                 f"The {label} weights could not be downloaded ({type(error).__name__}). "
@@ -36,6 +37,12 @@ def fetch_weights(repository: str, label: str, setting: str, is_whole: Callable[
         if is_whole(path):
             return path
     raise SetupError(f"The {label} weights came damaged twice. Check any proxy, or {by_hand}.")
+
+
+def download(repository: str, afresh: bool = False) -> Path:
+    """Return a model's file in the hub's cache, unchecked."""
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
+    return Path(hf_hub_download(repository, FILE_NAME, force_download=afresh))
 
 
 def has_hash(sha256: str, path: Path) -> bool:

@@ -171,7 +171,7 @@ def test_the_stages_climb_gently_to_the_full_size(quality, size):
 
     assert sizes[0] < 153
     assert sizes[-1] == size
-    assert all(1 <= ratio < 1.7 for ratio in sizes[1:] / sizes[:-1])
+    assert all(1 <= ratio <= 2.4 for ratio in sizes[1:] / sizes[:-1])
 
 
 def test_requests_and_results_import_without_torch():

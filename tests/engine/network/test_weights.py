@@ -53,6 +53,13 @@ async def test_weights_that_keep_coming_wrong_are_never_used(hub):
         await asyncio.to_thread(weights.default_weights)
 
 
+async def test_a_timeout_that_is_meant_never_to_end_does_not_stop_a_download(hub, monkeypatch):
+    monkeypatch.setattr(client.constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
+    hub += [b"right"]
+
+    assert (await asyncio.to_thread(weights.default_weights)).read_bytes() == b"right"
+
+
 def test_a_local_file_must_hold_vgg16(tmp_path):
     save_file({"features.0.weight": torch.ones(2), "features.0.bias": torch.ones(2)}, tmp_path / "other")
     (tmp_path / "text").write_text("weights")

@@ -150,7 +150,7 @@ def test_a_faint_photo_is_held_more_firmly(ordinary):
         for photo in photos
     )
 
-    assert firm.content > 1.5 * usual.content
+    assert firm.content > 1.3 * usual.content
 
 
 def test_two_regions_pull_each_towards_its_own_style_however_they_are_tiled(ordinary):

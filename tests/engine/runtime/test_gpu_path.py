@@ -56,7 +56,7 @@ def test_a_whole_step_stays_on_the_device(convolutions, dtype, tile_side):
     network = VGG(Network.VGG16, convolutions, Device(torch.device("meta"), dtype, "test"))
     photo = Canvas.of(half_hidden(sample(), (0, 0, 0)), 96, network.device.place)
     style = StyleTarget.of(describe(network, photo, STYLE_LAYERS, tile_side), dtype)
-    study, likeness = PhotoStudy(1, *[photo.alpha] * 5), Likeness(*[photo.alpha] * 3, None, 0, None, 0)
+    study, likeness = PhotoStudy(1, *[photo.alpha] * 5), Likeness(*[photo.alpha] * 3, None, 0, None, 0, 0)
     weights = balance(50, 1, Stage(96, 1, "relu4_2"))
     terms = painting_terms(network, photo, photo.pixels, [(photo, style, 1)] * 2, study, likeness, weights)
     objective = Objective(network, photo, terms, tile_side)

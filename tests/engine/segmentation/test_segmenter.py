@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import hf_hub_download
 from PIL import Image
 
 from benchmarks.regions import labels, overlap
@@ -14,6 +13,7 @@ from nst_engine.segmentation.dino import REPOSITORY
 from nst_engine.segmentation.edges import at_full_size
 from nst_engine.segmentation.head import MAPS
 from nst_engine.segmentation.segmenter import Segmenter
+from nst_engine.segmentation.weights import default_segmenter_weights
 
 CPU = torch.device("cpu")
 PORTRAIT = Path(__file__).parents[3] / "benchmarks/cases/portrait/content.png"
@@ -23,7 +23,7 @@ CHEEK, EYE, HAIR, SUIT, WALL = (0.45, 0.25), (0.453, 0.195), (0.5, 0.07), (0.3, 
 
 @pytest.fixture(scope="module")
 def segmenter():
-    return Segmenter(Path(hf_hub_download(REPOSITORY, FILE_NAME)), CPU)
+    return Segmenter(default_segmenter_weights(), CPU)
 
 
 def opened(path):
