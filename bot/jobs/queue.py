@@ -27,7 +27,9 @@ from nst_engine.spec.cost import plain_steps
 from nst_engine.spec.requests import Encoded, Request
 
 MAX_CRASHES = 2
-SHORT = 8.0  # plain steps. A job with more than this to go gives way to one that costs no more.
+# Plain steps. A job with more than this to go gives way to one that costs no more.
+# On any host, it lies between the costs of a `standard` picture and a `best` one.
+SHORT = 10.0
 
 
 def select_jobs(*conditions: ColumnExpressionArgument[bool]) -> Select[Any]:
@@ -169,7 +171,10 @@ class Queue:
     async def recover(self) -> None:
         """At start-up, put back in line whatever was running when the bot stopped."""
         async with self._database.write() as session:
-            await session.execute(update(Job).where(Job.state == State.RUNNING).values(state=State.QUEUED))
+            requeued = update(Job).where(Job.state == State.RUNNING).values(state=State.QUEUED)
+            jobs = (await session.scalars(requeued.returning(Job))).all()
+        for job in jobs:
+            self._announce(job)
 
     async def remove(self, *conditions: ColumnElement[bool]) -> int:
         """Delete the jobs that meet the conditions and have ended, and any files that only they held."""

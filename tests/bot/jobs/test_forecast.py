@@ -62,6 +62,16 @@ async def test_the_wait_grows_while_a_job_is_stuck_and_so_does_that_of_the_next(
     assert [(await studio.forecast.outlook(job_id)).seconds >= 20 for job_id in ids] == [True, True]
 
 
+async def test_a_job_that_was_running_at_a_restart_is_shown_in_line_again(studio):
+    job_id = await submit(studio.queue)
+    await studio.queue.claim()
+    assert (await studio.forecast.outlook(job_id)).place == 0
+
+    await studio.queue.recover()
+
+    assert (await studio.forecast.outlook(job_id)).place == 1
+
+
 def test_a_slow_job_is_forecast_by_its_own_rate_without_the_time_that_it_gave_way(clock):
     run = Run(JOB)
     clock.now += 60
@@ -88,14 +98,23 @@ async def test_all_cards_share_one_working_out_and_still_show_the_latest_preview
 
 @pytest.mark.parametrize(
     ("timed", "seconds", "sizes"),
-    [(1024, 5, (1024, 512)), (768, 5.9, (768, 512)), (512, 20, (512, 384)), (512, 70, (384, 384))],
+    [
+        (1024, 5, (512, 1024, 512)),
+        (768, 5.9, (384, 768, 512)),
+        (512, 20, (384, 512, 384)),
+        (512, 70, (384, 384, 384)),
+    ],
 )
 def test_a_quicker_host_paints_larger_pictures_and_clips(timed, seconds, sizes):
     speed, request = Speed(), StylizeRequest(b"", (Style(b""),), Settings(size=timed))
 
     speed.started(seconds / plain_steps(request, 3 / 4))
 
-    assert (speed.size(Quality.STANDARD), speed.clip_size(Quality.STANDARD)) == sizes
+    assert (
+        speed.size(Quality.DRAFT),
+        speed.size(Quality.STANDARD),
+        speed.clip_size(Quality.STANDARD),
+    ) == sizes
 
 
 def test_a_calm_clip_is_forecast_by_its_own_rate_once_that_shows(clock):

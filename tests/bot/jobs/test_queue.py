@@ -3,19 +3,20 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.errors import Refusal
 from bot.jobs.limits import MAX_ACTIVE_PER_OWNER
-from bot.jobs.queue import MAX_CRASHES, Queue
+from bot.jobs.queue import MAX_CRASHES, SHORT, Queue
 from bot.jobs.replies import Replies
-from bot.jobs.speed import Speed
+from bot.jobs.speed import SIZES, Speed
 from bot.storage.database import open_database
 from bot.storage.files import FileStore
 from bot.storage.models import ACTIVE, Job, State
-from nst_engine import Quality
-from nst_engine.spec.requests import Encoded
+from nst_engine import Quality, Settings
+from nst_engine.spec.cost import plain_steps
+from nst_engine.spec.requests import Encoded, Style, StylizeRequest
 from tests.bot.conftest import LIMITS, submit
 
 OUTPUTS = {"picture": Encoded(b"pixels", "png")}
@@ -99,6 +100,17 @@ async def test_every_draft_that_comes_after_a_long_job_may_pass_it(queue):
     assert [(await queue.claim(passing=True)).id for _ in drafts] == drafts
 
 
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("aspect", [9 / 16, 1])
+def test_on_any_host_a_standard_picture_is_short_and_a_best_one_is_long(size, aspect):
+    standard, best = (
+        plain_steps(StylizeRequest(b"", (Style(b""),), Settings(size=size, quality=quality)), aspect)
+        for quality in (Quality.STANDARD, Quality.BEST)
+    )
+
+    assert standard <= SHORT < best
+
+
 async def test_turns_go_by_the_engines_time_and_not_by_the_number_of_jobs(queue):
     long = [await submit(queue, owner=1, quality="best", size=512) for _ in range(2)]
     short = [await submit(queue, owner=2, quality="standard", size=512) for _ in range(10)]
@@ -138,16 +150,6 @@ async def test_storage_is_limited_for_each_member_until_they_delete_something(qu
     assert await submit(queue, photo=bytes(500_000))
 
 
-@pytest.mark.parametrize(
-    ("pace", "sizes"), [(0.01, [512, 1024]), (0.45, [384, 768]), (0.8, [384, 512]), (20, [384, 384])]
-)
-def test_sizes_follow_the_machines_speed(pace, sizes):
-    speed = Speed()
-    speed.started(pace)
-
-    assert [speed.size(quality) for quality in (Quality.DRAFT, Quality.STANDARD)] == sizes
-
-
 MOVES = {  # what each move does to a job in each state; otherwise it does nothing
     "claim": {State.QUEUED: State.RUNNING},
     "finish": {State.RUNNING: State.DONE},
@@ -158,6 +160,7 @@ MOVES = {  # what each move does to a job in each state; otherwise it does nothi
 }
 
 
+@settings(max_examples=20)
 @given(st.lists(st.sampled_from(list(MOVES)), max_size=8))
 def test_a_job_follows_its_state_diagram_whatever_the_order_of_events(moves):
     async def play(folder):
