@@ -112,7 +112,7 @@ def unpack(kind: str, stored: Mapping[str, Any], inputs: Mapping[str, bytes]) ->
         fields["background"] = background
     if "drafts" in stored:
         fields["drafts"] = tuple(Draft(**each) for each in stored["drafts"])
-    if kind == Kind.ENLARGE and "skin" not in stored:  # Release 0.1 painted it, and kept no skin.
+    if kind == Kind.ENLARGE and "skin" not in stored:  # Release 0.2 or 0.1 painted it, and kept no skin.
         settings = settings.model_copy(update={"skin": Skin.STYLE})
     if kind == Kind.CLIP:  # Its photo is one of its frames, for drafts and for sharing.
         del fields["photo"]
@@ -120,9 +120,8 @@ def unpack(kind: str, stored: Mapping[str, Any], inputs: Mapping[str, bytes]) ->
     else:
         fields.pop("clip", None)
     if kind == Kind.DREAM:
-        if "picture" in fields and stored.get(
-            "deeper"
-        ):  # It has left its photo behind, so takes no detail from it.
+        # A deeper dream has left its photo behind, so its enlargement takes no detail from that.
+        if "picture" in fields and stored.get("deeper"):
             fields["photo"] = fields["picture"]
     elif "draft" in fields and settings.classic:
         # The classic method can start only from its photo, so that is the draft, which is cropped already.

@@ -62,7 +62,7 @@ async def test_a_slower_host_paints_less_of_the_start_and_the_card_says_so(studi
         studio.queue.speed.started(pace)
         return await made("stylize", VIDEO, styles(b"style"))
 
-    quick, whole = await at(0.01), await at(1)
+    quick, whole = await at(0.01), await at(2)
     slow = 2 * LONGEST_CLIP_JOB / whole.cost  # All of it would take twice as long as is allowed.
 
     part, least = await at(slow), await at(1000 * slow)
