@@ -6,10 +6,11 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
+from bot.storage.labels import Labels
 from bot.storage.models import Job
 from bot.studio.catalog import AnyPreset, Catalog, credit
+from bot.studio.enqueuing import Submission
 from bot.studio.inputs import StyleSet
-from bot.studio.requester import Requester
 from nst_engine.spec.built_in import BuiltInStyle
 from nst_engine.spec.requests import Draft
 from nst_engine.spec.settings import DEFAULTS, DRAFTS, Settings
@@ -29,21 +30,21 @@ class Sheet:
 
 async def next_sheet(
     catalog: Catalog,
-    requester: Requester,
+    submission: Submission,
     ranked: Sequence[BuiltInStyle],
     seen: Sequence[str],
     settings: Settings,
-    *,
-    private: bool,
-    home_id: int | None,
+    labels: Labels,
 ) -> Sheet:
     """Choose four styles that are not among the refs `seen`, which has the newest last.
 
-    One is the member's own if the sheet is private, and one the server's if the photo's `home_id` lets it
-    be used. The rest are paintings, which `ranked` lists with the most suitable first.
+    One is the member's own if the sheet is private, and one the server's if that is the home in `labels`,
+    which are the photo's and its background's. The rest are paintings, which `ranked` lists best first.
     """
-    own = await catalog.own(requester, MOST_OFFERED) if private or requester.alone else []
-    shared = await catalog.shared(requester, MOST_OFFERED) if home_id in (None, requester.guild_id) else []
+    requester = submission.requester
+    own = await catalog.own(requester, MOST_OFFERED) if submission.private or requester.alone else []
+    at_home = labels.home_id in (None, requester.guild_id)
+    shared = await catalog.shared(requester, MOST_OFFERED) if at_home else []
     presets: dict[str, AnyPreset] = {}
     for group in (own, shared):
         by_ref = {credit(each)["ref"]: each for each in group if requester.may_see(each.labels)}
@@ -57,8 +58,13 @@ async def next_sheet(
         [each.credits[0] for each in sets],
         labels=reduce(or_, (each.labels for each in sets)),
     )
-    drafts = [asdict(Draft(len(each.styles), _own_settings(each, settings))) for each in sets]
-    return Sheet(style_set, {"seen": refs if repeats else [*seen, *refs], "drafts": drafts}, repeats)
+    marks = {
+        "seen": refs if repeats else [*seen, *refs],
+        "drafts": [asdict(Draft(len(each.styles), _own_settings(each, settings))) for each in sets],
+        "photo_labels": asdict(labels | requester.labels),
+        "draft_labels": [asdict(each.labels) for each in sets],
+    }
+    return Sheet(style_set, marks, repeats)
 
 
 def choose_paintings(ranked: Sequence[BuiltInStyle], seen: Sequence[str], count: int) -> list[BuiltInStyle]:
@@ -84,8 +90,10 @@ def picked_from(sheet: Job, number: int) -> StyleSet:
     offered = StyleSet.of(sheet)
     drafts = [Draft(**each) for each in sheet.settings.get("drafts", ())] or [Draft()] * DRAFTS
     start, draft = sum(each.pictures for each in drafts[: number - 1]), drafts[number - 1]
+    own_labels = sheet.settings["draft_labels"][number - 1] if "draft_labels" in sheet.settings else {}
     return replace(
         offered,
+        labels=offered.labels | Labels(**own_labels),
         styles=offered.styles[start : start + draft.pictures],
         credits=[offered.credits[number - 1]],
         settings={**offered.settings, **draft.settings},

@@ -18,11 +18,7 @@ from bot.studio.inputs import Photo, StyleSet
 from bot.studio.lending import is_lendable
 from bot.studio.requester import Erasures, Requester
 from bot.studio.servers import Servers
-from nst_engine.spec.settings import (
-    AnySettings,
-    Settings,
-    given,
-)
+from nst_engine.spec.settings import AnySettings, Settings, given
 
 
 @dataclass(frozen=True)
@@ -108,7 +104,7 @@ class Enqueuer:
         for used in credits:
             lent = is_borrowed(used, requester.user_id)
             if lent and (abroad or not await self._catalog.reaches(requester, used["ref"])):
-                raise Refusal("That member's preset is withdrawn, or belongs to another server. Try Tweak.")
+                raise Refusal("That preset is withdrawn, or belongs to another server. Choose another style.")
 
 
 def can_move(settings: AnySettings) -> bool:

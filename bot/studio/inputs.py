@@ -55,9 +55,8 @@ class Photo:
     @classmethod
     def of(cls, job: Job) -> Self:
         inputs, aspect = job.inputs, job.settings.get("photo_aspect", job.aspect)
-        return cls(
-            inputs["photo"], aspect, job.labels, inputs.get("mask"), Clip.of(job), job.settings.get("use")
-        )
+        use = job.settings.get("use")
+        return cls(inputs["photo"], aspect, _passed_on(job), inputs.get("mask"), Clip.of(job), use)
 
 
 @dataclass(frozen=True)
@@ -74,8 +73,15 @@ class StyleSet:
     def of(cls, job: Job) -> Self:
         settings = settings_in(job.kind, job.settings).model_dump(mode="json", exclude=CHOSEN_BY_HOST)
         main, behind = split_credits(job.credits)
-        background = cls(background_in(job), behind, labels=job.labels) if behind else None
-        return cls(styles_in(job), main, settings, job.labels, background)
+        background = cls(background_in(job), behind, labels=_passed_on(job)) if behind else None
+        return cls(styles_in(job), main, settings, _passed_on(job), background)
+
+
+def _passed_on(job: Job) -> Labels:
+    """Return the labels of all that is made from a job. A sheet's presets label only their own drafts."""
+    if "photo_labels" not in job.settings:
+        return job.labels
+    return replace(Labels(**job.settings["photo_labels"]), home_id=job.home_id)
 
 
 def blend(sets: Sequence[StyleSet], weights: Sequence[float] | None = None) -> StyleSet:

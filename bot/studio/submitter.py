@@ -263,10 +263,8 @@ class Submitter:
         Once too few are left, the styles come round again with a new seed.
         """
         ranked = await self._imaging.rank_presets(await self._files.get(photo.file))
-        requester, private, home_id = submission.requester, submission.private, photo.labels.home_id
-        sheet = await next_sheet(
-            self._catalog, requester, ranked, seen, settings, private=private, home_id=home_id
-        )
+        labels = photo.labels | background.labels if background else photo.labels
+        sheet = await next_sheet(self._catalog, submission, ranked, seen, settings, labels)
         if sheet.repeats:
             settings = settings.model_copy(update={"seed": _another_seed(settings.seed)})
         style_set = replace(sheet.style_set, background=background)

@@ -110,6 +110,22 @@ async def test_a_sheet_has_a_popular_preset_and_only_in_private_the_members_own(
     assert {len(each.credits) for each in (public, private, more, abroad)} == {4}
 
 
+async def test_only_the_draft_of_a_labelled_preset_passes_its_labels_on(studio):
+    at_home, hidden = replace(ALICE, guild_id=None, alone=True), Labels(spoiler=True, adult=True)
+    await save(studio, at_home, "Hidden", labels=hidden)
+    plain = await sheet(studio, at_home, False)
+    spoiled = await sheet(studio, at_home, False, replace(PHOTO, labels=Labels(spoiler=True)))
+    made = []
+
+    for drafts, number in ((plain, 1), (plain, 4), (spoiled, 1)):
+        await studio.submitter.pick(submission(at_home), drafts, number)
+        made.append((await paint_next(studio.queue)).labels)
+    await studio.submitter.more_drafts(submission(at_home), plain)
+
+    assert (plain.labels, made) == (hidden, [Labels(), hidden, Labels(spoiler=True)])
+    assert (await newest(studio, at_home)).labels == Labels()
+
+
 async def test_a_blended_preset_is_one_draft_and_is_finished_with_its_own_settings(studio):
     await save(studio, ALICE, "Pair", b"a", b"b", settings={"strength": 80, "brush": 2, "quality": "best"})
     await save(studio, BOB, "Theirs", b"c", shared=True)
