@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, closing, contextmanager, suppress
 
 import psutil
 
+from bot.storage.folder import PAUSED
 from tests.standin import Discord
 
 IMPASTO = (sys.executable, "-P", "-m", "bot")
@@ -74,6 +75,12 @@ class Host:
         await self.launch(**settings)
         await self.discord.until_ready()
 
+    async def start_paused(self, **settings):
+        """Start the bot with no engine, which spares the seconds that loading one takes."""
+        self.data.mkdir(exist_ok=True)
+        (self.data / PAUSED).touch()
+        await self.start(**settings)
+
     async def kill(self):
         with suppress(ProcessLookupError):
             self.process.kill()
@@ -104,16 +111,20 @@ class Host:
         children = psutil.Process(self.process.pid).children()
         return [child for child in children if not has_ended(child) and module in " ".join(child.cmdline())]
 
-    @contextmanager
     def engine_frozen(self):
         """Suspend the engine, so that the first job stays running and the rest in line, at no cost."""
-        (engine,) = self.children("engines")
-        engine.suspend()
+        return self.frozen("engines")
+
+    @contextmanager
+    def frozen(self, module):
+        """Suspend the child process that runs this module."""
+        (child,) = self.children(module)
+        child.suspend()
         try:
             yield
         finally:
             with suppress(psutil.NoSuchProcess):
-                engine.resume()
+                child.resume()
 
     def engine_rests(self):
         """Return whether the engine is idle. After a freeze it is busy until it hears what was cancelled."""

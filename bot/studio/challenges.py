@@ -56,6 +56,12 @@ class Challenges:
         async with self._database.read() as session:
             return await session.get(Challenge, challenge_id)
 
+    async def has_card(self, message_id: int) -> bool:
+        """Return whether this message is the card of an open challenge."""
+        query = select(Challenge.id).where(~Challenge.closed, Challenge.message_id == message_id)
+        async with self._database.read() as session:
+            return bool(await session.scalar(query))
+
     async def latest(self, requester: Requester) -> Challenge | None:
         async with self._database.read() as session:
             return (await session.scalars(_latest(requester))).first()

@@ -1,10 +1,12 @@
 import asyncio
+import itertools
 from contextlib import suppress
 
 import psutil
 import pytest
 
 from tests.end_to_end.steps import (
+    BLUE,
     PHOTO,
     STRIP,
     answer,
@@ -20,7 +22,6 @@ from tests.end_to_end.steps import (
     save_preset,
     says,
     share,
-    shows,
     turn,
 )
 from tests.host import SMALL_DRAFTS, eventually, has_ended
@@ -67,35 +68,68 @@ async def test_jobs_outlive_a_killed_bot_and_arrive_once_but_its_children_do_not
     assert discord.syncs == 1
 
 
-@pytest.mark.parametrize("reached_discord", [False, True])
-async def test_a_bot_killed_while_delivering_does_not_paint_or_post_twice(host, reached_discord):
-    alice = host.discord.user("alice")
-    delivery = host.discord.hold("edit", when=carries_result, applied=reached_discord)
+async def test_a_kill_partway_through_all_of_them_leaves_no_message_waiting(host):
+    discord = host.discord
+    alice, bob = discord.user("alice"), discord.user("bob")
+    await host.start_paused()
+
+    async def stalled(user, number):
+        """Press All of them, and leave the bot waiting to hear the id of this picture's message."""
+        question = (await user.right_click(user.post(STRIP, BLUE, PHOTO), "Stylize")).message
+        sent = itertools.count(1)
+        sending = discord.hold("followup", lambda _: next(sent) == number, applied=True)
+        call = await user.click(question, "All of them")
+        await sending.reached()
+        return call, sending
+
+    (unheard, lost), (heard, sending) = await stalled(bob, 1), await stalled(alice, 2)
+    stored, unstored = heard.followups
+    with host.frozen("imaging"):  # No job can be stored without it.
+        sending.release()
+        await eventually(lambda: str(unstored.id) in (host.data / "thinking" / str(heard.id)).read_text())
+        await host.kill()
+    lost.release()
+    await host.start_paused()
+
+    for call in (heard, unheard):
+        await call.message.until(says("Stylize again"))
+    assert (unstored.deleted, stored.deleted) == (True, False)
+    await cancel(alice, await stored.until(says("paused")))
+    (stray,) = unheard.followups
+    await bob.click(await turn(bob, stray, "Delete"), "Delete for good")
+    await stray.until(lambda message: message.deleted)
+
+
+async def test_a_bot_killed_while_delivering_does_not_paint_or_post_twice(host):
+    alice, messages, deliveries = host.discord.user("alice"), [], []
     await host.start()
-    message = await quick_job(alice)
-    await delivery.reached()
+    for reached_discord in (False, True):
+        deliveries.append(host.discord.hold("edit", when=carries_result, applied=reached_discord))
+        messages.append(await quick_job(alice))
+        await deliveries[-1].reached()
 
     await host.kill()
-    delivery.release()
+    for delivery in deliveries:
+        delivery.release()
     host.discord.expire_tokens()
-    await host.start(IMPASTO_WEIGHTS="missing")  # so nothing can be painted now
-    await eventually(lambda: host.query("SELECT 1 FROM replies WHERE delivered_at AND token IS NULL"))
+    await host.start_paused()  # so nothing can be painted now
+    await eventually(
+        lambda: len(host.query("SELECT 1 FROM replies WHERE delivered_at AND token IS NULL")) == 2
+    )
 
-    assert alice.sees() == [message]
-    assert finished(message)
-    assert len(message.files) == 1
+    assert alice.sees() == messages
+    assert [(finished(message), len(message.files)) for message in messages] == [(True, 1)] * 2
 
 
-async def test_a_dead_engine_is_replaced_and_the_bot_stays_connected(host):
-    await host.start()
-    await host.logs("The engine is ready")
+async def test_a_dead_engine_is_replaced_and_the_bot_stays_connected(discord, running):
+    logins = discord.logins
 
-    async with held_job(host, host.discord.user("alice")) as message:
-        host.children("engines")[0].kill()
+    async with held_job(running, discord.user("alice")) as message:
+        running.children("engines")[0].kill()
     await message.until(finished)
 
-    assert host.discord.logins == 1
-    assert len(host.children("engines")) == 1
+    assert discord.logins == logins
+    assert len(running.children("engines")) == 1
 
 
 async def test_an_engine_that_is_still_loading_dies_with_its_bot(host):
@@ -144,12 +178,12 @@ async def test_buttons_open_forms_questions_and_settings_work_after_a_restart(ho
 
     await host.kill()
     discord.expire_tokens()
-    await host.start()
+    await host.start_paused()
 
     await alice.submit(opening, strength="20")
-    tweaked = await (await alice.click(panel, "Paint")).message.until(finished)
+    tweaked = await (await alice.click(panel, "Paint")).message.until(says("Queued"))
     assert ("Strength 20" in tweaked.text, "Poppies" in tweaked.text) == (True, True)
-    assert "Like · 1" in (await turn(alice, post, "Like")).buttons
+    assert "Like · 1" in (await turn(discord.user("carol"), post, "Like")).buttons
     assert "blocked you" in await refusal(await bob.click(post, "Like · 1"))
     await alice.click(question, "Replace it")
-    await question.until(shows("swatch"))
+    await question.until(says("Saved your preset"))

@@ -132,12 +132,7 @@ class Editor:
         _use_own_token_locks()  # It must not wait for a slow upload to that message, which it is to prevent.
 
         async def by_token(webhook: discord.Webhook) -> None:
-            target: Any = takedown.message_id if takedown.post_id else _target(takedown)
-            try:
-                await webhook.delete_message(target)
-            except discord.NotFound as error:
-                if error.code != UNKNOWN_MESSAGE:
-                    raise
+            await delete_by_token(webhook, takedown.message_id if takedown.post_id else _target(takedown))
 
         try:
             if takedown.message_id:
@@ -263,6 +258,15 @@ def webhook_of(client: discord.Client, token: str) -> discord.Webhook:
     webhook = discord.Webhook.partial(client.application_id, token.partition(" ")[0], client=client)
     webhook.type = discord.WebhookType.application  # or it would refuse to send privately
     return webhook
+
+
+async def delete_by_token(webhook: discord.Webhook, target: Any) -> None:
+    """Delete one of an interaction's messages, unless it is gone already."""
+    try:
+        await webhook.delete_message(target)
+    except discord.NotFound as error:
+        if error.code != UNKNOWN_MESSAGE:
+            raise
 
 
 def ends_token(error: discord.HTTPException) -> bool:

@@ -1,7 +1,8 @@
 """Answers any "thinking…" that a command left behind, even if the bot was killed before storing its job.
 
 Each placeholder has a note on the disk, from before it is shown until its command has ended well. A note is
-a small file and not a row, so that an acknowledgement never waits for the database.
+a small file and not a row, so that an acknowledgement never waits for the database. Its first word is the
+interaction's token, and any others are the ids of further messages that were sent to hold jobs.
 """
 
 import asyncio
@@ -13,19 +14,23 @@ from typing import Any
 
 import discord
 
-from bot.chat.delivery.editor import ORIGINAL, is_final, webhook_of
+from bot.chat.delivery.editor import ORIGINAL, delete_by_token, is_final, webhook_of
 from bot.studio.assembly import Studio
 from bot.studio.deleting import TOKEN_LIFE
 
 log = logging.getLogger(__name__)
 
 APOLOGY = "The bot was interrupted before it could take this in. Please send it again."
+TAKING_ALL = "Putting them in line…"
+TOOK_SOME = "The bot was interrupted. Please choose Stylize again for any picture that is not in line."
 INTERVAL = 10.0  # seconds
 
 
 async def is_still_thinking(studio: Studio, message: discord.Message) -> bool:
-    """Return whether a message shows "thinking…", with no job that is going to fill it in."""
-    return message.flags.loading and not await studio.history.shown_in(message.id)
+    """Return whether a message shows "thinking…", with no job or challenge that is going to fill it in."""
+    return message.flags.loading and not (
+        await studio.history.shown_in(message.id) or await studio.challenges.has_card(message.id)
+    )
 
 
 class Placeholders:
@@ -55,6 +60,11 @@ class Placeholders:
 
         task.add_done_callback(forget)
 
+    def note_follow_up(self, interaction: discord.Interaction[Any], message_id: int) -> None:
+        """Add a further message to an interaction's note, so that it is deleted if it never gets a job."""
+        with suppress(OSError), (self._folder / str(interaction.id)).open("a") as file:
+            file.write(f" {message_id}")
+
     def abandon(self, interaction: discord.Interaction[Any]) -> None:
         """Leave the note to `keep_clear`, since its command could not say how it ended."""
         self._attended.discard(interaction.id)
@@ -69,9 +79,9 @@ class Placeholders:
     async def _clear(self, note: Path) -> None:
         age = time.monotonic() - self._found_at.setdefault(note, time.monotonic())
         try:
-            if age < TOKEN_LIFE and (token := note.read_text()):
+            if age < TOKEN_LIFE and (words := note.read_text().split()):
                 try:
-                    await self._apologize(token)
+                    await self._apologize(*words)
                 except discord.HTTPException as error:
                     if not is_final(error):
                         raise
@@ -80,9 +90,15 @@ class Placeholders:
         except Exception as error:  # None is worth stopping the bot for.
             log.warning("An interrupted command could not be answered yet: %r", error)
 
-    async def _apologize(self, token: str) -> None:
+    async def _apologize(self, token: str, *follow_ups: str) -> None:
         webhook = webhook_of(self._client, token)
+        for message_id in map(int, follow_ups):
+            if not await self._studio.history.shown_in(message_id):
+                await delete_by_token(webhook, message_id)
         if await self._studio.replies.holds(token):
             return
-        if await is_still_thinking(self._studio, await webhook.fetch_message(ORIGINAL)):
+        message = await webhook.fetch_message(ORIGINAL)
+        if message.content == TAKING_ALL:
+            await webhook.edit_message(ORIGINAL, content=TOOK_SOME)
+        elif await is_still_thinking(self._studio, message):
             await webhook.edit_message(ORIGINAL, content=APOLOGY)

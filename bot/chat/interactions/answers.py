@@ -18,11 +18,11 @@ from bot.chat.delivery.editor import (
     is_final,
     message_of,
 )
-from bot.chat.delivery.placeholders import is_still_thinking
+from bot.chat.delivery.placeholders import TAKING_ALL, is_still_thinking
 from bot.chat.interactions.arrival import clock_error, token_expiry
 from bot.chat.interactions.context import Interaction, StudioClient
 from bot.chat.interactions.places import holders, reachable, requester_of, roles_of
-from bot.chat.ui.cards import Card
+from bot.chat.ui.cards import Action, Button, Card, view_of
 from bot.chat.ui.text import refusal_text
 from bot.errors import Refusal
 from bot.storage.database import FAULTS
@@ -71,6 +71,13 @@ async def open_submission(interaction: Interaction, private: bool, in_place: boo
     return _submission(interaction, requester, message_id, interaction.token, private)
 
 
+async def open_batch(interaction: Interaction) -> None:
+    """Turn the pressed private message into the placeholder of several `follow_up_submission` jobs."""
+    interaction.client.placeholders.note(interaction)
+    await interaction.response.edit_message(content=TAKING_ALL, embeds=[], view=None)
+    interaction.extras[PLACEHOLDER_IS_PRIVATE] = True
+
+
 @asynccontextmanager
 async def follow_up_submission(
     interaction: Interaction, private: bool, mentions: bool
@@ -79,7 +86,10 @@ async def follow_up_submission(
 
     Unless it `mentions` its owner when it is ready, the job ends quietly.
     """
-    message = await interaction.followup.send("Putting it in line…", ephemeral=private, wait=True)
+    # If the bot is killed before Discord tells it the message's id, only this button can remove it.
+    view = view_of([[Button("Delete", Action.DELETE, (0,))]])
+    message = await interaction.followup.send("Putting it in line…", view=view, ephemeral=private, wait=True)
+    interaction.client.placeholders.note_follow_up(interaction, message.id)
     token, private = follow_up_token(interaction.token, message.id), private or message.flags.ephemeral
     submission = _submission(interaction, requester_of(interaction), message.id, token, private)
     submission.reply.mentioned = not mentions

@@ -9,7 +9,7 @@ from discord import app_commands
 from bot.chat.intake.finding import pictures_in
 from bot.chat.intake.sources import Sort, Source
 from bot.chat.intake.uploads import screen
-from bot.chat.interactions.answers import acknowledge, admit, check_private, follow_up_submission
+from bot.chat.interactions.answers import acknowledge, admit, check_private, follow_up_submission, open_batch
 from bot.chat.interactions.arrival import clock_error
 from bot.chat.interactions.context import Interaction
 from bot.chat.interactions.places import reachable
@@ -86,7 +86,7 @@ async def _paint_all(interaction: Interaction, sources: Sequence[Source], privat
     """Give each picture a job and a message of its own. The question then says which could not have one."""
     client, requester = interaction.client, admit(interaction)
     await client.studio.submitter.check_room(requester)
-    await interaction.response.edit_message(content="Putting them in line…", embeds=[], view=None)
+    await open_batch(interaction)
     faults: dict[str, None] = {}  # in order, and each once
     queued = 0
     for source in sources:
