@@ -244,7 +244,7 @@ class Post(HoldsFile, Labelled, Base):
     owner_id: Mapped[int] = mapped_column(BigInteger, index=True)
     guild_id: Mapped[int | None] = mapped_column(BigInteger)
     channel_id: Mapped[int] = mapped_column(BigInteger)
-    message_id: Mapped[int | None] = mapped_column(BigInteger)  # None until it is sent
+    message_id: Mapped[int | None] = mapped_column(BigInteger, index=True)  # None until it is sent
     sending: Mapped[bool] = mapped_column(server_default=false(), default=False)  # its picture is on its way
     token: Mapped[str | None]  # a secret, kept while it is being sent to a channel that the bot cannot reach
     is_preset: Mapped[bool]

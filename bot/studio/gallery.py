@@ -1,7 +1,7 @@
 """What members have made public: posts, their likes, and reports of them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import ColumnElement, select, true, update
 
@@ -159,6 +159,12 @@ class Gallery:
 
     async def discard(self, post: Post) -> Sequence[Takedown]:
         return await self._deleter.posts(Post.id == post.id)
+
+    async def discard_shown_in(self, message_ids: Collection[int]) -> Sequence[Takedown]:
+        """Delete the posts, if there are any, whose messages someone has deleted in Discord."""
+        if not await self.where(shown := Post.message_id.in_(message_ids)):
+            return []
+        return await self._deleter.posts(shown)
 
     async def abandon(self, post: Post, refused: bool) -> Sequence[Takedown]:
         """Delete a post that could not be finished, and its message even if its row has gone already.

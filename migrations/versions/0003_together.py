@@ -60,6 +60,7 @@ def _add_columns() -> None:
     op.add_column("posts", sa.Column("final_score", sa.Integer))
     op.create_index("ix_posts_recent", "posts", ["guild_id", "is_preset", "created_at"])
     op.create_index("ix_posts_style", "posts", ["guild_id", "is_preset", "style", "score", "id"])
+    op.create_index("ix_posts_message_id", "posts", ["message_id"])
     op.create_index("ix_posts_entry", "posts", ["challenge_id", "owner_id"])
 
 

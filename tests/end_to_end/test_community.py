@@ -61,6 +61,19 @@ async def test_sharing_again_without_the_photo_or_after_a_deletion_replaces_the_
     assert not (await share(alice, result)).deleted
 
 
+async def test_posts_that_a_moderator_deletes_in_discord_leave_the_gallery(discord, running):
+    alice = discord.user("alice")
+    results = [(await alice.slash("texture", style=BLUE, size=64, quality="draft")).message for _ in range(3)]
+    posts = [await share(alice, await result.until(finished)) for result in results]
+    left = f"SELECT message_id FROM posts WHERE owner_id = {alice.id}"
+
+    await discord.delete_messages(posts[0])
+    await discord.delete_messages(posts[1], results[2])
+
+    await eventually(lambda: running.query(left) == [(posts[2].id,)])
+    assert (await answer(alice, "gallery")).buttons == ["1"]
+
+
 async def test_likes_count_once_each_and_rank_a_gallery_that_no_other_server_sees(discord):
     alice, bob, carol = map(discord.user, ("alice", "bob", "carol"))
     older = await share(alice, await picture(alice))

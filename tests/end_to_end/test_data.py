@@ -54,15 +54,13 @@ async def test_a_backup_of_a_running_bot_restores_with_its_line_and_no_token(dis
 
     async with hosting(tmp_path) as restored:
         assert not restored.stray_files()
-        await restored.start()
+        await restored.start_paused()
         owner = restored.discord.user("alice", dm=True)
         owner.account["id"] = alice.account["id"]
         owner.id = alice.id
-        await eventually(lambda: not restored.query("SELECT 1 FROM jobs WHERE finished_at IS NULL"))
-        history = await answer(owner, "history")
 
-        assert finished(await press(owner, history, "1"))
-        assert (await press(owner, history, "2")).files == result.files
+        assert "number 1 in line" in (await answer(owner, "queue")).text
+        assert (await press(owner, await answer(owner, "history"), "2")).files == result.files
         assert "Mine" in (await answer(owner, "preset list")).text
 
 
@@ -72,12 +70,14 @@ def secrets_in(folder, discord):
 
 
 async def test_no_token_is_logged_at_any_level_or_outlives_its_time_and_the_folder_is_closed(host):
-    discord, settings = host.discord, {"IMPASTO_LOG_LEVEL": "debug", "IMPASTO_WEIGHTS": "missing"}
+    discord, settings = host.discord, {"IMPASTO_LOG_LEVEL": "debug"}
     host.data.mkdir(mode=0o755)
-    await host.start(**settings)
+    await host.start_paused(**settings)
     discord.fail("edit", status=408)
-    await (await quick_job(discord.user("alice"), private=True)).until(says("Waiting for the engine"))
+    await discord.gateway.dispatch("MESSAGE_CREATE", {"content": "what a member wrote"})
+    await (await quick_job(discord.user("alice"), private=True)).until(says("paused"))
     assert "DEBUG" in host.log  # `hosting` looks through it for tokens.
+    assert "what a member wrote" not in host.log
     assert secrets_in(host.data, discord)
     assert not [
         path for path in (host.data, *host.data.rglob("*")) if stat.S_IMODE(path.stat().st_mode) & 0o77
@@ -85,6 +85,6 @@ async def test_no_token_is_logged_at_any_level_or_outlives_its_time_and_the_fold
 
     await host.kill()
     host.query("UPDATE replies SET token_expires_at = 0")
-    await host.start(**settings)
+    await host.start_paused(**settings)
 
     await eventually(lambda: not secrets_in(host.data, discord), timeout=10)

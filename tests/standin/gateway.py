@@ -26,6 +26,7 @@ class Gateway:
         self.heartbeat_interval = 41.25  # seconds
         self.heartbeats = []
         self.resumes = 0
+        self.intents = Intents.none()
         self.shards = 1  # how many it demands
 
     @property
@@ -87,7 +88,7 @@ class Gateway:
         elif data["intents"] & PRIVILEGED:
             await socket.close(code=4014, message=b"Disallowed intent(s).")
         else:
-            self._session = secrets.token_hex(16)
+            self._session, self.intents = secrets.token_hex(16), Intents(data["intents"])
             ready = {
                 "v": 10,
                 "user": discord.bot,

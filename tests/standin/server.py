@@ -171,6 +171,18 @@ class Discord:
         call.misled |= call.login != self.logins  # A bot that has restarted cannot know that it answered.
         await self.gateway.dispatch("INTERACTION_CREATE", call.payload)
 
+    async def delete_messages(self, *messages):
+        """Delete messages in one channel, and tell the bot. `User.delete` is one that it does not hear of."""
+        for message in messages:
+            message.delete()
+        if self.gateway.intents.guild_messages:
+            channel, ids = messages[0].channel, [str(message.id) for message in messages]
+            place = {"guild_id": str(channel.guild_id), "channel_id": str(channel.id)}
+            if len(ids) > 1:
+                await self.gateway.dispatch("MESSAGE_DELETE_BULK", place | {"ids": ids})
+            else:
+                await self.gateway.dispatch("MESSAGE_DELETE", place | {"id": ids[0]})
+
     def delete_channel(self, channel):
         del self.channels[str(channel.id)]
         for message in channel.messages:

@@ -97,7 +97,7 @@ class Announcer:
         await self._challenges.mark_shown(challenge)
 
     async def _drop_deleted_leaders(self, challenge: Challenge) -> None:
-        """Delete the leading entries whose messages a moderator has deleted, which the bot is not told of."""
+        """Delete the leading entries whose messages were deleted while the bot was offline."""
         while gone := [
             post for post in await self._challenges.leaders(challenge) if await self._is_gone(post)
         ]:

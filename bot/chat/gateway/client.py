@@ -15,6 +15,7 @@ from bot.chat.interactions.answers import report
 from bot.chat.interactions.context import Interaction, StudioClient
 from bot.chat.interactions.routing import route
 from bot.config import Config
+from bot.jobs.supervisor import persist
 from bot.storage import folder
 from bot.studio.assembly import Studio
 
@@ -67,6 +68,17 @@ class Client(StudioClient):
         await self.delivery.close()
         await self.takedowns.close()
         await super().close()
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._discard_posts({event.message_id})
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._discard_posts(event.message_ids)
+
+    async def _discard_posts(self, message_ids: set[int]) -> None:
+        """Take the posts in deleted messages out of the gallery, and out of any winners' picture."""
+        takedowns = await persist(self.studio.gallery.discard_shown_in, message_ids)
+        await self.takedowns.carry_out(takedowns)
 
     async def on_interaction(self, interaction: Interaction) -> None:
         if interaction.type in (discord.InteractionType.component, discord.InteractionType.modal_submit):

@@ -52,6 +52,8 @@ class GatewayWatch:
         parsers = client._connection.parsers
         for event, reader in readers.items():
             parsers[event] = _in_turn(reader, parsers[event])
+        # These come with the intent that tells of deleted messages, and are dropped unread.
+        parsers["MESSAGE_CREATE"] = parsers["MESSAGE_UPDATE"] = lambda _: None
 
     def _read_interaction(self, event: Any) -> None:
         event["data"][ARRIVAL] = Arrival(event.get("channel") or {})

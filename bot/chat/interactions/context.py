@@ -23,7 +23,7 @@ class StudioClient(discord.Client):
 
     def __init__(self, config: Config, studio: Studio, uploads: Uploads) -> None:
         super().__init__(
-            intents=discord.Intents(guilds=True),
+            intents=discord.Intents(guilds=True, guild_messages=True),  # to hear of deleted posts
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
         )
