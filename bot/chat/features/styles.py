@@ -11,14 +11,14 @@ from bot.chat.interactions.options import advice_on_miss
 from bot.chat.interactions.places import requester_of
 from bot.chat.interactions.routing import on
 from bot.chat.ui.cards import Action, Button, Card, Picture, custom_id
+from bot.chat.ui.post_card import PREVIEW_LAYOUT
 from bot.chat.ui.text import quote, style_line, style_words
 from bot.errors import Refusal
 from bot.storage.models import Credit, Post
 from bot.studio.catalog import asset, credit
 from nst_engine.spec.built_in import BY_NAME, BuiltInStyle
 
-PAGE, COLUMNS = 6, 2
-CELL = (512, 256)
+PAGE = 6
 LONGEST_SEARCH = 40  # It has to fit in a button's id.
 
 
@@ -65,7 +65,7 @@ async def _show_page(interaction: Interaction, start: int, words: str) -> None:
         for number, style in page.items()
     ]
     names = "; ".join(style_words(_credits(style)) for style in page.values())
-    grid = await studio.imaging.grid(cells, COLUMNS, CELL)
+    grid = await studio.imaging.grid(cells, *PREVIEW_LAYOUT)
     picture = Picture("styles", grid, f"Each style beside a photo painted in it: {names}")
     tries = [_try_button(number, style) for number, style in page.items()]
     steps = [Button("Previous", Action.STYLES, (max(start - PAGE, 0), words))] if start else []

@@ -5,6 +5,8 @@ from bot.chat.ui.text import link, quote, style_line, style_words
 from bot.storage.models import Post
 from nst_engine.spec.requests import Encoded
 
+PREVIEW_LAYOUT = 2, (512, 256)  # the columns and the cell of a grid of styles, each beside what it does
+
 
 def post_card(post: Post, picture: Encoded | None) -> Card:
     maker = f"<@{post.owner_id}>"

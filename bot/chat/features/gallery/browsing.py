@@ -12,7 +12,7 @@ from bot.chat.interactions.options import choose_preset, suggest_presets
 from bot.chat.interactions.places import requester_of
 from bot.chat.interactions.routing import on
 from bot.chat.ui.cards import Action, Button, Card, Menu, Picture
-from bot.chat.ui.post_card import counted, post_buttons, post_card, post_link, verdicts
+from bot.chat.ui.post_card import PREVIEW_LAYOUT, counted, post_buttons, post_card, post_link, verdicts
 from bot.chat.ui.text import quote, style_name
 from bot.storage.models import Post, split_credits
 from bot.studio.catalog import credit
@@ -114,9 +114,8 @@ async def _grid(interaction: Interaction, posts: Sequence[Post], page: tuple[obj
         cells.append((f"{number}  {note}", thumbnail))
         buttons.append(Button(str(number), Action.LOOK, (post.id, *page), "primary"))
     lines.append(f"-# Press a number to see it in full, and {'try' if posts[0].is_preset else 'like'} it.")
-    sheet = Picture(
-        "gallery", await studio.imaging.grid(cells, COLUMNS, CELL), "Small copies of these, by number"
-    )
+    layout = PREVIEW_LAYOUT if posts[0].is_preset else (COLUMNS, CELL)
+    sheet = Picture("gallery", await studio.imaging.grid(cells, *layout), "Small copies of these, by number")
     return Card("\n".join(lines), [sheet], [buttons[:COLUMNS], buttons[COLUMNS:]])
 
 

@@ -186,7 +186,8 @@ async def _preview(interaction: Interaction, preset: AnyPreset) -> Encoded | Non
     if not isinstance(preset, Preset):
         return await asset(preset.preview)
     if preset.owner_id == interaction.user.id:
-        return await preview_of(interaction, preset)
+        swatch = await swatch_of(interaction, preset)
+        return await preview_of(interaction, preset, swatch) if swatch else None
     post = await studio.catalog.post_of(requester_of(interaction), preset)
     data = await studio.files.find(post) if post else None
     return Encoded(data, str(post.extension)) if post and data else None

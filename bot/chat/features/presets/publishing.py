@@ -5,7 +5,7 @@ from discord import app_commands
 from bot.chat.features.gallery.posts import gallery_channel_of, publish
 from bot.chat.features.photo_form import ask_for_photo, take_photo
 from bot.chat.features.presets.commands import WHICH, group
-from bot.chat.features.presets.saving import preview_of, save_preset
+from bot.chat.features.presets.saving import preview_of, save_preset, swatch_of
 from bot.chat.interactions.answers import admit, open_submission, show, think
 from bot.chat.interactions.context import Interaction
 from bot.chat.interactions.options import choose_own_preset, suggest_own_presets
@@ -25,11 +25,12 @@ from bot.studio.sharing import preset_post
 async def share(interaction: Interaction, name: str, allow_copies: bool = False) -> None:
     studio, preset = interaction.client.studio, await choose_own_preset(interaction, name)
     post = preset_post(admit(interaction), preset, gallery_channel_of(interaction), allow_copies)
-    if not (preview := await preview_of(interaction, preset)):
+    if not (swatch := await swatch_of(interaction, preset)):
         raise Refusal(
             "Its swatch is not painted yet. Wait for it, or set its strength with /preset edit to get one."
         )
     await show(interaction, Card(f"Sharing {quote(preset.name)}…"))
+    preview = await preview_of(interaction, preset, swatch)
     if earlier := await studio.gallery.twin_of(post):
         await studio.gallery.amend(earlier, copyable=allow_copies)
     address = await publish(interaction, post, preview, preset.files[0])

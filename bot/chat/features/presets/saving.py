@@ -46,9 +46,7 @@ async def swatch_of(interaction: Interaction, preset: Preset, size: str = "pictu
     return await studio.files.find(job.outputs.get(size)) if job else None
 
 
-async def preview_of(interaction: Interaction, preset: Preset) -> Encoded | None:
-    """Return a preset's pictures beside its swatch, if that is painted. Only its owner may ask for this."""
+async def preview_of(interaction: Interaction, preset: Preset, swatch: bytes) -> Encoded:
+    """Return a preset's pictures beside its swatch. Only its owner may ask for this."""
     studio = interaction.client.studio
-    if not (swatch := await swatch_of(interaction, preset)):
-        return None
     return await studio.imaging.preview(swatch, *[await studio.files.get(file) for file in preset.files])
