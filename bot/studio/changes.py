@@ -6,8 +6,9 @@ from typing import Any
 from bot.storage.models import Job
 from nst_engine.spec.settings import Area, Colors, Crop
 
-STRENGTHS = (0, 20, 50, 90, 100)  # the steps of Stronger and Softer
-LEAST_STEP = 20  # A smaller change of strength is hard to see.
+# The steps of Stronger and Softer: two each way from the default. At 0, the picture would be the photo.
+STRENGTHS = (10, 25, 50, 80, 100)
+LEAST_STEP = 15  # A smaller change of strength is hard to see.
 NEARLY_SQUARE = 0.9
 
 

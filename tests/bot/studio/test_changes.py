@@ -47,9 +47,20 @@ def test_every_change_on_offer_changes_something_and_a_strength_by_much(settings
 
     assert changes.pop(Change.STYLES) == {}
     assert all(Settings(**dict(settings) | change) != settings for change in changes.values())
-    assert changes.get(Change.STRONGER, {"strength": 200})["strength"] >= settings.strength + 20
-    assert changes.get(Change.SOFTER, {"strength": -100})["strength"] <= settings.strength - 20
+    assert changes.get(Change.STRONGER, {"strength": 200})["strength"] >= settings.strength + 15
+    assert changes.get(Change.SOFTER, {"strength": -100})["strength"] <= settings.strength - 15
     assert changes.keys() & {Change.STRONGER, Change.SOFTER}
+
+
+@pytest.mark.parametrize(("change", "steps"), [(Change.STRONGER, [80, 100]), (Change.SOFTER, [25, 10])])
+async def test_the_strength_goes_two_steps_each_way_and_never_back_to_the_photo(made, change, steps):
+    job, strengths = await made("stylize", PHOTO, styles(b"style")), []
+
+    while change in changes_for(job):
+        job = await made("change", job, change)
+        strengths.append(job.settings["strength"])
+
+    assert strengths == steps
 
 
 async def test_each_change_keeps_the_rest_and_is_not_offered_twice(studio, made):
@@ -62,7 +73,7 @@ async def test_each_change_keeps_the_rest_and_is_not_offered_twice(studio, made)
         request, wanted = await studio.queue.request_of(job), changes_for(first)[change]
         assert request.settings == Settings(seed=7, size=first.settings["size"], **wanted)
         assert bool(request.background) == (change not in (Change.SUBJECT, Change.CUTOUT))
-        assert change not in changes_for(job)
+        assert changes_for(job).get(change) != wanted
 
 
 async def test_other_styles_are_none_that_the_member_has_just_seen(made):
