@@ -9,6 +9,7 @@ from bot.storage.models import Job, Post, Preset
 from bot.studio.catalog import Catalog, credit
 from bot.studio.lending import is_lendable, lent_settings
 from bot.studio.requester import Requester
+from nst_engine.spec.settings import Area
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ async def picture_post(catalog: Catalog, requester: Requester, job: Job, gallery
     if job.kind in PAINTINGS and await is_lendable(catalog, requester, job.credits):
         post.settings = lent_settings(job.settings)
     return post
+
+
+def leaves_some_out(job: Job) -> bool:
+    """Return whether a picture is a crop or a cut-out, so that its photo would show what was left out."""
+    return bool(job.settings.get("crop")) or job.settings.get("area") == Area.CUTOUT
 
 
 def preset_post(requester: Requester, preset: Preset, gallery: PostChannel | None, copyable: bool) -> Post:

@@ -131,6 +131,7 @@ async def test_a_whole_challenge_posts_its_winners_once_through_a_kill_at_closin
     assert not top_picture_is(winners, posts[bob])
     assert "has closed" in await refusal(await bob.submit(late, image=STRIP))
     assert "has closed" in await refusal(await bob.click(looks[bob], "Enter this picture"))
+    assert "Post it" in (await press(bob, looks[bob], "Share")).buttons
 
     await eventually(lambda: not host.query("SELECT 1 FROM challenges WHERE unshown"))
     await dave.click(await turn(dave, looks[dave], "Delete"), "Delete for good")

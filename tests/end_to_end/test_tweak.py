@@ -18,7 +18,6 @@ from tests.end_to_end.steps import (
     save_preset,
     says,
     share,
-    share_preset,
 )
 from tests.pictures import portrait, saved
 from tests.standin import Upload
@@ -88,7 +87,7 @@ async def test_the_menu_and_the_panel_paint_in_private_for_a_private_picture_or_
 
     for card in (brought_back, await picture(alice, private=True)):
         message, settings, _ = await queued(running, alice, alice.choose(card, "Stronger"))
-        assert (message.private, settings["strength"]) == (True, 90)
+        assert (message.private, settings["strength"]) == (True, 80)
         panel = await press(alice, card, "Tweak")
         await alice.choose(panel, "Style: Poppies")
         message, _, _ = await queued(running, alice, alice.click(panel, "Paint"))
@@ -116,7 +115,9 @@ async def test_a_cropped_portrait_on_a_borrowed_background_is_credited_until_tha
 ):
     alice, bob = discord.user("alice"), discord.user("bob")
     assert "Skin left to the style" in (await save_preset(bob, "Blues", skin="style")).text
-    await share_preset(bob, "blues")
+    with running.frozen("imaging"):  # Making its picture can outlast the time for a first answer.
+        sharing = await bob.slash("preset share", name="blues")
+    await sharing.message.until(says("Shared:"))
     (choice,) = await alice.autocomplete("stylize", background="blues")
     photo = Upload("me.png", saved(portrait()))
 
@@ -124,7 +125,9 @@ async def test_a_cropped_portrait_on_a_borrowed_background_is_credited_until_tha
 
     assert image_of(result).width == image_of(result).height
     assert "skin" not in result.text
-    assert f"van Gogh · background: <@{bob.id}>'s preset `Blues`" in (await share(alice, result)).text
+    post = await share(alice, result)
+    assert f"van Gogh · background: <@{bob.id}>'s preset `Blues`" in post.text
+    assert image_of(post).size == image_of(result).size  # The photo would show what was cropped away.
     assert (await alice.click(result, "Save preset")).form
     panel = await press(alice, result, "Tweak")
     assert panel.current.chosen[2:] == ["Paint everything, cropped square", "Background: Blues"]

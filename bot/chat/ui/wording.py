@@ -7,6 +7,7 @@ from bot.chat.ui.cards import Action, Button, Menu, Rows
 from bot.chat.ui.text import describe_settings, length, quote, style_line, style_name, style_words
 from bot.jobs.kinds import Kind, format_of
 from bot.storage.models import Job, split_credits
+from bot.studio import challenges
 from bot.studio.changes import Change, changes_for
 from bot.studio.inputs import Clip
 from bot.studio.submitter import can_enlarge, is_partial
@@ -112,10 +113,13 @@ def _painting(job: Job) -> Wording:
     advice = [CLASSIC_SIZE] if job.settings.get("classic") and job.kind == Kind.ENLARGE else []
     if use:
         advice.append(f"-# Save it, and it is ready to upload as a server's {use}.")
-    if "challenge" in job.settings.get("notes", ()):  # Entering is its one way to become public.
+    if use == "sticker" and job.kind == Kind.CLIP:  # Discord shows an attached APNG as a still.
+        advice.append("-# It looks still here, but moves as a sticker. Press GIF to see it move.")
+    rows: Rows = [menu, again, [save, _share(job)]]
+    if challenges.NOTE in job.settings.get("notes", ()):
         enter = Button("Enter this picture", Action.ENTRY, (job.id, 0), "primary")
-        return Wording(_repainted(job), [[enter], menu, again, [save]], [ENTERING, *advice])
-    return Wording(_repainted(job), [menu, again, [save, _share(job)]], advice)
+        return Wording(_repainted(job), [[enter], *rows], [ENTERING, *advice])
+    return Wording(_repainted(job), rows, advice)
 
 
 def _sheet(job: Job) -> Wording:

@@ -11,14 +11,14 @@ from bot.chat.ui.cards import NEVER_MIND, Action, Button, Card
 from bot.chat.ui.post_card import post_card
 from bot.jobs.kinds import ARTWORKS
 from bot.storage.models import Job, Post
-from bot.studio.sharing import picture_post
+from bot.studio.sharing import leaves_some_out, picture_post
 
 
 @on(Action.SHARE)
 async def share(interaction: Interaction, job_id: int) -> None:
     job, post = await _planned(interaction, job_id)
     await think(interaction)
-    await _preview(interaction, job, post, with_photo=True)
+    await _preview(interaction, job, post, with_photo=not leaves_some_out(job))
 
 
 @on(Action.REFRAME)
