@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-from bot.imaging import Imaging
+from bot.imaging import EMOJI_BYTES, STICKER_BYTES, STICKER_SIZE, Imaging
 from nst_engine.spec.requests import Encoded
 
 type Use = Literal["emoji", "sticker"]
 
-USE_BYTES = {"emoji": 256 * 2**10, "sticker": 512 * 2**10}  # the most that Discord accepts
-PAINTED_SIZES = {"emoji": 256, "sticker": 320}  # An emoji looks better painted large, and then shrunk.
+USE_BYTES = {"emoji": EMOJI_BYTES, "sticker": STICKER_BYTES}
+# An emoji looks better painted large, and then shrunk.
+PAINTED_SIZES = {"emoji": 256, "sticker": STICKER_SIZE}
 
 
 async def made_for(use: Use, painting: bytes, imaging: Imaging) -> Encoded:
