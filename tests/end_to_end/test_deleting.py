@@ -4,11 +4,21 @@ import asyncio
 import random
 from contextlib import ExitStack
 
-from tests.end_to_end.steps import answer, carries_result, finished, press, save_preset, says, shows, turn
+from tests.end_to_end.steps import (
+    answer,
+    carries_result,
+    finished,
+    press,
+    save_preset,
+    says,
+    shows,
+    turn,
+)
 from tests.host import IN_MINIATURE, eventually
 from tests.pictures import sample, saved
 from tests.standin import Upload
 
+PHOTO = Upload("photo.png", saved(sample((128, 48))))  # one for all, so that it is segmented once
 POSTING = ("post's message", "post's picture")
 RACES = {  # each deleting action, and the steps that can be under way on what it deletes
     "Delete": (*POSTING, "enlargement in line"),
@@ -46,7 +56,7 @@ class Race:
         return self.holds[-1]
 
     async def stylize(self, **options):
-        options = {"image": self.upload, "quality": "draft", "private": self.dice.random() < 0.5} | options
+        options = {"image": PHOTO, "quality": "draft", "private": self.dice.random() < 0.5} | options
         return (await self.user.slash("stylize", **options)).message
 
     async def begin(self, frozen):

@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.end_to_end.steps import BLUE, STRIP, finished, image_of, picture, press, refusal, share, turn
+from tests.end_to_end.steps import (
+    BLUE,
+    STRIP,
+    cancel,
+    finished,
+    image_of,
+    picture,
+    press,
+    refusal,
+    share,
+    turn,
+)
 from tests.pictures import difference, opened
 
 
@@ -56,15 +67,17 @@ async def test_a_private_dream_stays_private_and_is_in_the_history(discord):
     assert finished(await press(alice, history, "1"))
 
 
-async def test_inspect_shows_features_first_and_offers_the_other_views(discord):
+async def test_inspect_shows_features_first_and_offers_the_other_views(discord, running):
     alice = discord.user("alice")
     features = await made(alice, "inspect", image=STRIP)
 
-    content = await (await press(alice, features, "Content")).until(finished)
+    with running.engine_frozen():
+        content = await press(alice, features, "Content")
+        await cancel(alice, content)
 
     assert ("nine patches" in features.text, image_of(features).size) == (True, (1360, 2505))
-    assert "rebuilt" in content.text
-    assert "Delete for good" in str((await turn(alice, content, "Delete")).buttons)
+    assert "What the network sees: content" in content.text
+    assert "Delete for good" in (await turn(alice, features, "Delete")).buttons
 
 
 @pytest.mark.parametrize(

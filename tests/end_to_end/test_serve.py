@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.end_to_end.steps import answer, finished, job_of, picture, quick_job, refusal, says
-from tests.host import Host, eventually
+from tests.host import SMALL_DRAFTS, Host, eventually
 
 
 async def test_without_a_token_it_gives_the_steps(host):
@@ -39,7 +39,7 @@ async def test_it_keeps_trying_until_discord_can_be_reached(host):
     host.discord.outages = {"/api/v10/users/@me": 1, "/gateway": 1}
     host.discord.web_pages = {"/api/v10/users/@me": 1}
 
-    await host.start(IMPASTO_WEIGHTS="missing")
+    await host.start_paused()
 
     assert "Discord cannot be reached" in host.log
     assert "gateway cannot be reached" in host.log
@@ -55,7 +55,7 @@ async def test_a_second_bot_on_the_same_folder_is_turned_away(running, tmp_path)
 
 
 async def test_jobs_wait_until_the_weights_can_be_had(host, weights):
-    local = host.folder / "vgg16.safetensors"
+    local, host.program = host.folder / "vgg16.safetensors", SMALL_DRAFTS
     await host.start(IMPASTO_WEIGHTS=str(local))
 
     message = await (await quick_job(host.discord.user("alice"))).until(says("Waiting for the engine"))
@@ -77,6 +77,7 @@ async def test_two_engines_paint_at_once_report_their_figures_and_stop_for_a_pau
         async with aiohttp.request("GET", f"http://127.0.0.1:{unused_tcp_port}/{path}") as response:
             return response.status, await response.text()
 
+    host.program = SMALL_DRAFTS
     await host.start(**settings)
     assert (await get("healthz"))[0] == 503
     await host.logs("The engine is ready", times=2)
@@ -110,14 +111,15 @@ async def test_two_engines_paint_at_once_report_their_figures_and_stop_for_a_pau
     assert "paused" in (await answer(owner, "host status")).text
     assert not host.children("engines")
     await owner.slash("host resume")
-    await messages[0].until(says("Painting ▱"))
+    await messages[0].until(says("Waiting for the engine"))
+    await eventually(lambda: host.children("engines"))
 
 
 async def test_it_shards_when_discord_asks(host):
     host.discord.gateway.shards = 2
     host.discord.guild_id &= ~(1 << 22)  # on the first shard, since the next waits five seconds
 
-    await host.start(IMPASTO_WEIGHTS="missing")
+    await host.start_paused()
 
     assert "more shards" in host.log
     assert "nothing in line" in (await answer(host.discord.user("alice"), "queue")).text
