@@ -74,7 +74,7 @@ class VGG:
 
     @cached_property
     def separable(self) -> VGG:
-        """A close approximation that is much quicker on a CPU. For a GPU, it is the network itself."""
+        """An approximation that is much quicker on a CPU. For a GPU, it is the network itself."""
         return self if self.device.is_gpu else VGG(self.kind, self._convolutions, self.device, separates=True)
 
     def __deepcopy__(self, _: object) -> Self:

@@ -88,7 +88,7 @@ def _colour_model(guide: Tensor, maps: Tensor, radius: int, ridge: float) -> Ten
     maps = maps.transpose(0, 1)
     colour, level = _mean(guide, radius), _mean(maps, radius)
     spread = _mean(guide * guide.transpose(0, 1), radius) - colour * colour.transpose(0, 1)
-    spread += ridge * torch.eye(3)[:, :, None, None]
+    spread += ridge * torch.eye(3, device=guide.device)[:, :, None, None]
     together = _mean(guide * maps, radius) - colour * level
     # The inverse of each 3 × 3 matrix, by cross products of its rows.
     adjugate = torch.linalg.cross(spread.roll(-1, 0), spread.roll(-2, 0), dim=1)

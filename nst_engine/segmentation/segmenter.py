@@ -49,7 +49,7 @@ class Segmenter:
 
     def __init__(self, weights: Path, place: torch.device) -> None:
         self._dino = Dino(weights, place)
-        self._head = Head().eval()
+        self._head = Head().eval().to(place)
         self._head.load_state_dict(load_file(FITTED))
         self._recent = Recent[Regions](REMEMBERED)
 
@@ -74,10 +74,10 @@ class Segmenter:
         return Regions(**maps, has_subject=has_subject)
 
     def _logits(self, photo: Image.Image, colours: Tensor, patches: int) -> Tensor:
-        """Return every map's logits, at the size of `colours`. Only the transformer runs on the device."""
+        """Return every map's logits, at the size of `colours`. The work is done on the device."""
         seen, _ = visible(photo, patch_grid(photo.size, patches))
-        logits, _ = self._head(self._dino.features(seen).cpu())
-        return snap(logits, colours, math.sqrt(colours[0, 0].numel() / patches))
+        logits, _ = self._head(self._dino.features(seen))
+        return snap(logits, colours.to(logits.device), math.sqrt(colours[0, 0].numel() / patches)).cpu()
 
     def _look_closer(self, photo: Image.Image, colours: Tensor, logits: Tensor) -> None:
         """Amend the logits round a small subject, whose limbs and face are thinner than a patch."""

@@ -29,7 +29,7 @@ BLOCKS = Network.VGG19.block_outputs  # As a stage's `top`, each stands for the 
 
 CLIP_SIZE = 384  # the default long side on a CPU
 # The most work for a key frame of up to that size, in megapixels of deep steps. A larger one gets more.
-RENEWAL_WORK = {Quality.DRAFT: 0.4, Quality.STANDARD: 1.1, Quality.BEST: 4.0}
+RENEWAL_WORK = {Quality.DRAFT: 0.4, Quality.STANDARD: 1.4, Quality.BEST: 5.0}
 RENEWAL_SHARE = 0.7  # the most that it takes of a photo's steps
 TOUCH_UP_SHARE = 0.5  # of a renewal's steps
 FEWEST_STEPS = 3  # L-BFGS spends its first on learning how far to go.

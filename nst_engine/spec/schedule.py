@@ -55,7 +55,7 @@ TIERS = {
     Quality.DRAFT: Tier(_stages({128: 18}, {256: 5}), 4, cpu_size=384, gpu_size=512),
     Quality.STANDARD: Tier(_stages({128: 50, 181: 22, 256: 35}, {512: 10}), 8, 512, 1024),
     Quality.BEST: Tier(
-        _stages({128: 230, 181: 130, 256: 140, 362: 50, 512: 22}, {512: 15}), 30, 512, 1024, boldness=1.6
+        _stages({128: 230, 181: 130, 256: 140, 362: 50, 512: 22}, {512: 15}), 30, 512, 1024, boldness=1.8
     ),
 }
 

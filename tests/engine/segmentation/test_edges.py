@@ -42,3 +42,9 @@ def test_a_full_or_empty_map_stays_so_at_any_size(width, height, value, chance):
     photo = Image.frombytes("RGB", (width, height), chance.randbytes(3 * width * height))
     full = at_full_size(torch.full((1, 1, 24, 32), value), photo)
     torch.testing.assert_close(full, torch.full((1, 1, height, width), value))
+
+
+def test_snapping_stays_on_the_device():
+    logits, colours = torch.empty(1, 5, 6, 8, device="meta"), torch.empty(1, 3, 48, 64, device="meta")
+
+    assert snap(logits, colours, 16).shape == (1, 5, 48, 64)

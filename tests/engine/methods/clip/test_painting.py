@@ -37,7 +37,7 @@ def test_paint_moves_with_a_pan_covers_new_ground_and_closes_the_loop(api):
     around = zip(pairwise([*painted, painted[0]]), pairwise([*lefts, lefts[0]]), strict=True)
     jumps = [jump(*pair, after - before) for pair, (before, after) in around]
     assert max(jumps) < jump(painted[4], alone, 8) / 2
-    assert jumps[-1] < 1.5 * np.mean(jumps[:-1])
+    assert jumps[-1] < 1.2 * max(jumps[:-1])
     new = (SIZE[0] - 40, 0, *SIZE)
     assert distance(painted[5].crop(new), source[5].crop(new)) > 0.7 * distance(
         alone.crop(new), source[5].crop(new)
