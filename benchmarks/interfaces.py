@@ -25,7 +25,7 @@ from tests.standin import Upload
 
 STYLE = "night-cafe"
 LARGE = (8064, 6048)
-PAIRS = 7
+PAIRS = 3
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Interfaces:
         return seconds
 
     async def enlarging(self, photo: Path) -> list[float]:
-        """The picture that Discord made last."""
+        """Time the enlarging of the picture that Discord made last."""
         picture = self.host.folder / "picture.png"
         picture.write_bytes(self.message.files[0].data)
         return [
@@ -104,8 +104,26 @@ class Interfaces:
             await self.answer_to(self.member.click(self.message, "Enlarge")),
         ]
 
+    async def animating(self, clip: Path) -> list[float]:
+        """Time a clip as a draft. Discord paints at most 15 frames a second, and the others paint all."""
+        output = self.host.folder / "out.webp"
+        return [
+            await asyncio.to_thread(
+                timed, lambda: nst_engine.animate(clip, STYLE, quality="draft").save(output)
+            ),
+            await asyncio.to_thread(command_line, "paint", clip, STYLE, "--quality=draft", "-o", output),
+            await self.discord(FEATURES[1], clip),
+        ]
 
-async def run(source: Path, folder: Path) -> None:
+    async def drafting(self, photo: Path) -> list[float]:
+        """Time a sheet of drafts and then its first pick, which only Discord offers."""
+        sheet = await self.answer_to(
+            self.member.slash("stylize", image=Upload(photo.name, photo.read_bytes()))
+        )
+        return [sheet, await self.answer_to(self.member.click(self.message, "1"))]
+
+
+async def run(source: Path, clips: list[Path], folder: Path) -> None:
     small, large = folder / "small.jpg", folder / "large.jpg"
     small.write_bytes(saved(nst_engine.load_image(source).resize((512, 384)), "JPEG"))
     large.write_bytes(phone_photo(LARGE, nst_engine.load_image(source)).data)
@@ -135,6 +153,10 @@ async def run(source: Path, folder: Path) -> None:
             row(feature.name, *columns)
             if enlarged:
                 row("Enlarge to 1024 px", *enlarged)
+        if clips:
+            row("A clip, `draft`", *[await through.animating(clip) for clip in clips])
+        print("\n| Seconds, small / large | Four drafts | The pick |\n|---|---|---|")
+        row("Discord", *[await through.drafting(photo) for photo in (small, large)])
 
         through.outside.clear()
         for way in (through.python, through.discord):
@@ -146,9 +168,10 @@ async def run(source: Path, folder: Path) -> None:
 
 def main(
     photo: Annotated[Path, typer.Option(help="One that nothing was tuned on")] = nst_engine.SAMPLE_PHOTO,
+    clip: Annotated[list[Path] | None, typer.Option(help="A small one, and then a large one")] = None,
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(run(photo, Path(folder)))
+        asyncio.run(run(photo, clip or [], Path(folder)))
 
 
 if __name__ == "__main__":

@@ -86,9 +86,8 @@ __all__ = [
 ]
 
 # Read when torch loads. By default its threads spin for milliseconds while they wait for each other, and
-# one other busy program then slows a render over tenfold. With much less spinning than this, waking them
-# costs a fifth of a render on a virtual machine.
-os.environ.setdefault("GOMP_SPINCOUNT", "30000")
+# one other busy program then slows a render tenfold. Spinning this briefly costs about 3% when idle.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 _ON_FIRST_USE = {"Animation": "methods.clip.outputs", "Engine": "engine", "load_image": "images.reading"}
 _ON_FIRST_USE |= dict.fromkeys(("stylize", "animate", "enlarge", "texture", "dream", "inspect"), "api")

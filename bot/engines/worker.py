@@ -122,13 +122,17 @@ def measure(engine: Engine) -> Ready:
     return Ready(str(engine.device), result.seconds / plain_steps(trial, result.height / result.width))
 
 
-def main() -> None:
-    # The bot, and whatever else the host runs, come first. Threads inherit this, so it precedes them all.
+def give_way() -> None:
+    """Lower this process's priority, so that the bot and whatever else the host runs come first."""
     process = psutil.Process()
     if sys.platform == "win32":
         process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
     else:
-        process.nice(max(process.nice(), 10))
+        process.nice(max(process.nice(), 5))  # That leaves it a quarter of a core that it has to share.
+
+
+def main() -> None:
+    give_way()  # Threads inherit the priority, so this precedes them all.
     inbox: Inbox = queue.SimpleQueue()
     send = Parent(inbox.put).send
     try:

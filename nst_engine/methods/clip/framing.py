@@ -3,25 +3,29 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from PIL import Image
+from PIL import Image, ImageStat
 from torch import Tensor
 
 from nst_engine.clips.reading import Clip, Frame
+from nst_engine.clips.stills import telling_frame
 from nst_engine.images.compositing import Compositor
 from nst_engine.images.inputs import load_mask
 from nst_engine.images.reading import ImageSource
-from nst_engine.images.resizing import fit
+from nst_engine.images.resizing import fit, resize
 from nst_engine.methods.scene import LARGEST_UNCROPPED, require_subject, with_area
 from nst_engine.optimize.steps import Step, Steps
 from nst_engine.segmentation.edges import snap, visible
 from nst_engine.segmentation.framing import square_around
 from nst_engine.segmentation.segmenter import SIDE, Regions, Segmenter
 from nst_engine.spec.requests import ClipRequest
-from nst_engine.spec.settings import Area, Settings
+from nst_engine.spec.settings import SIZE, Area, Settings
 
 SAMPLES = 5  # frames, spread over the clip, in which its subject is sought
 CONFIDENCE = 14  # the range of logits that a map of the subject stands for
 REACH = 0.03  # of the long side: about how far colour can move its edge
+FADED = 0.5  # A frame with under this share of the telling frame's contrast is fading,
+FAINT = 20  # unless its levels still deviate by this much.
+JUDGED_SIZE = 32
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Framing:
     clip: Clip
     settings: Settings
     size: int  # the long side
+    fading: float  # the contrast under which the paint fades with the picture
     square: tuple[int, int, int] | None = None  # the crop's left, top and side, in a frame `SIDE` long
     mask: Image.Image | None = None
 
@@ -45,7 +50,9 @@ class Framing:
 
     def finish(self, frame: Image.Image, painted: Image.Image, subject: Tensor) -> Image.Image:
         """Lay a painted picture over its frame. `subject` is a map of that."""
-        mask = self.mask
+        mask, contrast = self.mask, _contrast(frame)
+        if contrast < self.fading:  # Or a fade to black would be a fade to the painting's texture.
+            painted = Image.blend(frame.convert("RGB"), resize(painted, frame.size), contrast / self.fading)
         if self.settings.area is not Area.ALL:
             frame, mask = with_area(frame, mask, _outlined(subject, frame), self.settings.area)
         return Compositor(frame, mask, self.settings.colors).finish(painted)
@@ -84,9 +91,14 @@ def frame_clip(
                     break
     if seen and needs_subject:
         require_subject(seen)
-    return Framing(clip, settings, size, square_around(seen) if seen and settings.crop else None).masked(
-        request.mask
-    )
+    fading = min(FAINT, FADED * _contrast(telling_frame(clip, SIZE.low)))
+    square = square_around(seen) if seen and settings.crop else None
+    return Framing(clip, settings, size, fading, square).masked(request.mask)
+
+
+def _contrast(frame: Image.Image) -> float:
+    """Return the standard deviation of the band that varies most, which may be the opacity."""
+    return max(ImageStat.Stat(resize(frame, (JUDGED_SIZE, JUDGED_SIZE)).convert("RGBA")).stddev)
 
 
 def _outlined(subject: Tensor, frame: Image.Image) -> Tensor:

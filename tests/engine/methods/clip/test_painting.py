@@ -44,6 +44,16 @@ def test_paint_moves_with_a_pan_covers_new_ground_and_closes_the_loop(api):
     )
 
 
+def test_a_fade_to_black_ends_black(api):
+    (frame,) = panning([60])
+    source = [frame.point(lambda level, light=light: level * light) for light in (1, 0.9, 0.15, 0)]
+
+    painted = api.animate(as_file(source), "poppies", **QUICK).frames
+
+    assert distance(painted[1], source[1]) > 30
+    assert levels(painted[1]).mean() > levels(painted[2]).mean() > levels(painted[3]).max() == 0
+
+
 def test_a_cut_starts_anew_and_a_file_keeps_its_timing(engine, api):
     source, seen = [*panning([60]), *elsewhere([60, 62])], []
     settings = ClipSettings(max_seconds=0.24, **QUICK)
