@@ -29,7 +29,7 @@ def save(pictures: Mapping[str, Image.Image], columns: int, cell: tuple[int, int
 
 
 def controls(usual: Image.Image) -> dict[str, Image.Image]:
-    """A row for each control. `usual` is the sample photo in the style of The Starry Night."""
+    """Paint a row for each control. `usual` is the sample photo in the style of The Starry Night."""
 
     def paint(style: StyleChoice = "starry-night", **settings: Any) -> Image.Image:
         return stylize(SAMPLE_PHOTO, style, size=512, **settings)
@@ -91,6 +91,21 @@ def people() -> None:
     save(pictures, 4, (384, 384), DOCS / "people.jpg")
 
 
+def portraits() -> None:
+    photo = (
+        load_image(CASES[1] / "content.png")
+        .crop((96, 0, 352, 256))
+        .resize((512, 512), Image.Resampling.LANCZOS)
+    )
+    names = ("starry-night", "kiss", "great-wave", "metzinger", "pencil-abbey")
+    save(
+        {"photo": photo} | {name: stylize(photo, name, size=512) for name in names},
+        6,
+        (300, 300),
+        DOCS / "range.jpg",
+    )
+
+
 def previews(assets: Path) -> None:
     """Paint one photo in each built-in style, and write each beside its painting, and all on one sheet."""
     painted = {}
@@ -111,6 +126,7 @@ def main(only_methods: bool = False, only_previews: bool = False, assets: Path =
     if only_methods or only_previews:
         return
     people()
+    portraits()
     painted = {name: stylize(SAMPLE_PHOTO, name, size=512) for name in ("starry-night", "great-wave")}
     story = {
         "Before": load_image(SAMPLE_PHOTO),
