@@ -7,7 +7,6 @@ from PIL import Image, ImageStat
 from torch import Tensor
 
 from nst_engine.clips.reading import Clip, Frame
-from nst_engine.clips.stills import telling_frame
 from nst_engine.images.compositing import Compositor
 from nst_engine.images.inputs import load_mask
 from nst_engine.images.reading import ImageSource
@@ -18,7 +17,7 @@ from nst_engine.segmentation.edges import snap, visible
 from nst_engine.segmentation.framing import square_around
 from nst_engine.segmentation.segmenter import SIDE, Regions, Segmenter
 from nst_engine.spec.requests import ClipRequest
-from nst_engine.spec.settings import SIZE, Area, Settings
+from nst_engine.spec.settings import Area, Settings
 
 SAMPLES = 5  # frames, spread over the clip, in which its subject is sought
 CONFIDENCE = 14  # the range of logits that a map of the subject stands for
@@ -73,9 +72,11 @@ class Framing:
 
 
 def frame_clip(
-    clip: Clip, request: ClipRequest[ImageSource], size: int, segmenter: Segmenter
+    clip: Clip, request: ClipRequest[ImageSource], size: int, telling: int, segmenter: Segmenter
 ) -> Steps[Framing]:
     """Settle a clip's framing. A crop stays still, around all the places where the subject is seen.
+
+    `telling` is the index of the frame that stands for the clip.
 
     Raises `ImageError` if the request needs a subject, and the clip shows none.
     """
@@ -91,7 +92,7 @@ def frame_clip(
                     break
     if seen and needs_subject:
         require_subject(seen)
-    fading = min(FAINT, FADED * _contrast(telling_frame(clip, SIZE.low)))
+    fading = min(FAINT, FADED * _contrast(clip.picture(telling, JUDGED_SIZE)))
     square = square_around(seen) if seen and settings.crop else None
     return Framing(clip, settings, size, fading, square).masked(request.mask)
 

@@ -90,8 +90,9 @@ def paint_clip(
     """Paint every frame, in order, and return the one that stands for the clip. Only a few are ever held."""
     device = resources.network.device
     size = request.settings.size or clip_size(device.is_gpu)
-    framing = yield from frame_clip(clip, request, size, resources.segmenter)
-    painter, reel = KeyPainter(request, resources), _Reel(add, len(clip.durations), telling_index(clip))
+    telling = telling_index(clip)
+    framing = yield from frame_clip(clip, request, size, telling, resources.segmenter)
+    painter, reel = KeyPainter(request, resources), _Reel(add, len(clip.durations), telling)
     first: Key | None = None
     key: Key | None = None
     cuts = 0
