@@ -20,7 +20,7 @@ LARGE_PRINT = 2**24  # bytes of pixels. From here on, a CPU's tiles shrink, to l
 PRINT_TILE_SIDE = 384
 FRUGAL_TILE_SIDES = (384, 192, 96)  # the largest allowed in each new try, once memory has run out
 TILE_VALUES = 600  # how many numbers the network holds at once for each pixel of a tile, with room to spare
-HISTORY_BYTES = 2**28
+HISTORY_BYTES = 2**27
 LONGEST_HISTORY = 20
 WORKING_COPIES = 9  # of the whole picture, beside the solver's history
 

@@ -13,7 +13,8 @@ from nst_engine.methods.clip.carrying import Coat, Key
 from nst_engine.methods.clip.flow import flow
 from nst_engine.methods.clip.spans import Pose
 from nst_engine.methods.clip.tracks import Track
-from nst_engine.methods.painting.paint import Painter, Targets, styled_regions
+from nst_engine.methods.painting.paint import styled_regions
+from nst_engine.methods.painting.painter import Painter, Targets
 from nst_engine.methods.painting.regions import Region
 from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.network.canvas import Canvas, resize_map, to_image
