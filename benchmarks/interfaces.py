@@ -18,7 +18,7 @@ import typer
 
 import nst_engine
 from benchmarks.bot import phone_photo
-from tests.end_to_end.steps import finished
+from tests.end_to_end.steps import finished, shows
 from tests.host import hosting
 from tests.pictures import saved
 from tests.standin import Upload
@@ -85,9 +85,9 @@ class Interfaces:
             options |= {"method": "classic", "timelapse": False}
         return await self.answer_to(self.member.slash(feature.function, **options))
 
-    async def answer_to(self, asking: Awaitable[Any]) -> float:
+    async def answer_to(self, asking: Awaitable[Any], done: Callable[[Any], bool] = finished) -> float:
         call = await asking
-        self.message = await call.message.until(finished, timeout=600)
+        self.message = await call.message.until(done, timeout=600)
         seconds = float(self.message.current.at - call.sent_at)
         self.outside.append(seconds - self.host.query("SELECT seconds FROM jobs ORDER BY id DESC")[0][0])
         return seconds
@@ -117,9 +117,8 @@ class Interfaces:
 
     async def drafting(self, photo: Path) -> list[float]:
         """Time a sheet of drafts and then its first pick, which only Discord offers."""
-        sheet = await self.answer_to(
-            self.member.slash("stylize", image=Upload(photo.name, photo.read_bytes()))
-        )
+        asking = self.member.slash("stylize", image=Upload(photo.name, photo.read_bytes()))
+        sheet = await self.answer_to(asking, shows("drafts"))
         return [sheet, await self.answer_to(self.member.click(self.message, "1"))]
 
 
