@@ -1,6 +1,6 @@
 """One convolution with fixed weights, in floating point or in 8-bit integers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -12,6 +12,9 @@ Convolution = Callable[[Tensor], Tensor]
 """Maps are channels-last, in the device's number format. One that has a bias is followed by a ReLU."""
 
 LEVELS = 253  # of a byte's 255, so that rounding cannot overflow
+MIDDLE = 128  # the level that stands for 0, where there are negative values
+# A filter of length 1 seldom gives more than this many times its input's peak. Any more is clipped.
+FORWARD_GROWTH, BACKWARD_GROWTH = 2.0, 0.9
 PIECE = 2**20  # values that are rounded at a time, so that they stay in the CPU's cache meanwhile
 
 
@@ -53,37 +56,55 @@ class FoldedConvolution:
 
 
 class Int8Convolution:
-    """A convolution in 8-bit integers, which on an x86 CPU is about twice as fast as one in floats.
+    """One or two convolutions in 8-bit integers, which on an x86 CPU are about twice as fast as in floats.
 
-    It goes through the oneDNN operators that `torch.compile` uses. Weights have a scale for each output
-    channel. Each input is scaled to fill a byte as it comes, so nothing is calibrated. An input that is not
-    `signed` is a ReLU's output, and needs no negative levels.
+    The input is scaled to fill a byte as it comes. With a bias it is a ReLU's output, and needs no negative
+    levels. Between two kernels the maps stay in bytes, at a scale that follows from the input's.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, device: Device, signed: bool) -> None:
+    def __init__(self, kernels: Sequence[Tensor], bias: Tensor | None, device: Device) -> None:
         self._bias = bias
-        self._zero = 128 if signed else 0
-        self._shift = torch.tensor(self._zero - 128, dtype=device.dtype)
+        self._zero = MIDDLE if bias is None else 0
+        self._shift = torch.tensor(self._zero - MIDDLE, dtype=device.dtype)
+        zeros = (self._zero, MIDDLE)
+        self._kernels = [
+            _Int8Kernel(kernel, zero, device) for kernel, zero in zip(kernels, zeros, strict=False)
+        ]
+        length = float(kernels[0].flatten(1).square().sum(1).mean().sqrt())
+        self._growth = length * (BACKWARD_GROWTH if bias is None else FORWARD_GROWTH)
+
+    def __call__(self, maps: Tensor) -> Tensor:
+        lowest, highest = torch.aminmax(maps.permute(0, 2, 3, 1))
+        peak = max(float(highest), -float(lowest), 1e-30)
+        gain = float(torch.tensor(LEVELS / peak / (2 if self._zero else 1), dtype=maps.dtype))
+        # By way of signed bytes, which torch converts to five times faster than unsigned ones.
+        signed = torch.empty_like(maps, dtype=torch.int8, memory_format=torch.channels_last)
+        for piece, into in zip(_pieces(maps), _pieces(signed), strict=True):
+            into.copy_(torch.add(self._shift, piece, alpha=gain).round_())
+        levels, scale = signed.view(torch.uint8).bitwise_xor_(MIDDLE), 1 / gain
+        for kernel in self._kernels[:-1]:
+            between = peak * self._growth / MIDDLE
+            levels, scale = kernel(levels, scale, None, between, MIDDLE, None, "none"), between
+        activation = "none" if self._bias is None else "relu"
+        return self._kernels[-1](levels, scale, self._bias, 1.0, 0, maps.dtype, activation)
+
+
+class _Int8Kernel:
+    """Weights for the oneDNN operator that `torch.compile` uses, with a scale for each output channel."""
+
+    def __init__(self, weight: Tensor, zero: int, device: Device) -> None:
+        self._zero = zero  # the level that stands for 0 in the input
         self._geometry = ([1, 1], _same_size(weight), [1, 1], 1)  # stride, padding, dilation, groups
         # Without VNNI, products are added in pairs in 16 bits, which 7-bit weights cannot overflow.
         scales = weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / (127 if device.vnni else 63)
         levels = (weight / scales.view(-1, 1, 1, 1)).round().to(torch.int8).contiguous()
-        packed = torch.ops.onednn.qconv_prepack(levels, scales, 1.0, self._zero, *self._geometry, None)
+        packed = torch.ops.onednn.qconv_prepack(levels, scales, 1.0, zero, *self._geometry, None)
         self._weight = (packed, scales, torch.zeros_like(scales, dtype=torch.long))
 
-    def __call__(self, maps: Tensor) -> Tensor:
-        lowest, highest = torch.aminmax(maps.permute(0, 2, 3, 1))
-        span = highest.maximum(-lowest).float() * (2 if self._zero else 1)
-        gain = (LEVELS / span.clamp(min=1e-30)).to(maps.dtype).float()
-        # By way of signed bytes, which torch converts to five times faster than unsigned ones.
-        signed = torch.empty_like(maps, dtype=torch.int8, memory_format=torch.channels_last)
-        for piece, into in zip(_pieces(maps), _pieces(signed), strict=True):
-            into.copy_(torch.add(self._shift, piece, alpha=float(gain)).round_())
-        levels = signed.view(torch.uint8).bitwise_xor_(128)
-        source = (levels, float(1 / gain), self._zero)
-        output: tuple[object, ...] = (1.0, 0, maps.dtype, "none" if self._bias is None else "relu", [], "")
+    def __call__(self, levels: Tensor, scale: float, bias: Tensor | None, *output: object) -> Tensor:
+        """Convolve. `output` is the result's scale, its zero, its type (None for bytes) and its activation."""
         result: Tensor = torch.ops.onednn.qconv_pointwise(
-            *source, *self._weight, self._bias, *self._geometry, *output
+            levels, scale, self._zero, *self._weight, bias, *self._geometry, *output, [], ""
         )
         return result
 

@@ -169,11 +169,10 @@ class VGG:
             return [FoldedConvolution(kernels[0], device)]
         if not index:
             return [FloatConvolution(kernels[0], biases[0], device, padding=2 if backward else 0)]
+        if device.int8:
+            return [Int8Convolution(kernels, biases[-1], device)]
         return [
-            Int8Convolution(kernel, added, device, signed=backward or kernel is not kernels[0])
-            if device.int8
-            else FloatConvolution(kernel, added, device)
-            for kernel, added in zip(kernels, biases, strict=True)
+            FloatConvolution(kernel, added, device) for kernel, added in zip(kernels, biases, strict=True)
         ]
 
 
