@@ -102,7 +102,7 @@ class _Int8Kernel:
         self._weight = (packed, scales, torch.zeros_like(scales, dtype=torch.long))
 
     def __call__(self, levels: Tensor, scale: float, bias: Tensor | None, *output: object) -> Tensor:
-        """Convolve. `output` is the result's scale, its zero, its type (None for bytes) and its activation."""
+        """Convolve. `output` is the result's scale, zero, type (None for bytes) and activation."""
         result: Tensor = torch.ops.onednn.qconv_pointwise(
             levels, scale, self._zero, *self._weight, bias, *self._geometry, *output, [], ""
         )

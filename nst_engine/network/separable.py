@@ -23,12 +23,24 @@ def by_column(weight: Tensor) -> Tensor:
 
 def separated(layer: str, weight: Tensor, bias: Tensor) -> list[Tensor]:
     """Return the kernels to apply in turn. With no basis for these very weights, that is the one kernel."""
-    basis, fitted_bias = (_fitted().get(f"{layer}.{part}") for part in ("basis", "bias"))
-    if basis is None or fitted_bias is None or torch.cosine_similarity(bias, fitted_bias, 0) < SAME_WEIGHTS:
+    fitted = _fitted()
+    if (
+        f"{layer}.bias" not in fitted
+        or torch.cosine_similarity(bias, fitted[f"{layer}.bias"], 0) < SAME_WEIGHTS
+    ):
         return [weight]
-    down = torch.tensordot(basis.float().T, by_column(weight), 1)
-    across = basis.float().view(len(weight), 1, 3, -1).permute(0, 3, 1, 2)
-    return [down, across]
+    return pair(weight, fitted[f"{layer}.down"].float(), fitted[f"{layer}.across"].float())
+
+
+def pair(weight: Tensor, down: Tensor, across: Tensor) -> list[Tensor]:
+    """Return a 3×1 kernel that mixes the weight's columns by `down`, and a 1×3 that spreads that by `across`.
+
+    Both bases are [3 × outputs, channels between].
+    """
+    return [
+        torch.tensordot(down.T, by_column(weight), 1),
+        across.view(len(weight), 1, 3, -1).permute(0, 3, 1, 2),
+    ]
 
 
 @cache

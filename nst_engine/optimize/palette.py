@@ -15,8 +15,8 @@ VARIANCE_FLOOR = 1e-3  # A grey photo's colour noise must not be stretched over 
 OFF_PALETTE = 0.002  # the share of the variance that is granted to colours which the painting lacks
 
 BLUR = 0.04  # how far apart two colours can be and still be mixed by `adopt`
-ROUNDS = 30
-TABLE_SIDE = 21
+ROUNDS = 15
+TABLE_SIDE = 15
 HUE_STEPS = 17
 
 # A `spread` for any photo: neighbouring pixels differ in brightness far more than in hue.

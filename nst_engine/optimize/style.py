@@ -59,11 +59,11 @@ class Blend:
             paintings = [(_in_greys_of(painting, photo), weight) for painting, weight in paintings]
         return cls(paintings, settings.brush, FINEST / MAX_STRETCH, calibrations)
 
-    def changed(self, change: Callable[[Image.Image], Image.Image], brush: float) -> Blend:
-        """Return the same blend of altered paintings, with a brush that is so many times as broad."""
+    def changed(self, change: Callable[[Image.Image], Image.Image]) -> Blend:
+        """Return the same blend of altered paintings."""
         return Blend(
             list(zip(map(change, self._paintings), self._weights, strict=True)),
-            self._brush * brush,
+            self._brush,
             self._least,
             self._calibrations,
         )

@@ -26,6 +26,7 @@ from nst_engine.spec.settings import DEFAULTS
 TRIAL = Stage(size=96, steps=3, top=DEEP)
 LOSS_TOLERANCE = 0.05
 GRADIENT_TOLERANCE = 0.5  # Rounding flips some ReLUs and pooling choices, so it is only roughly the same.
+SEPARABLE_TOLERANCE = 0.75  # Split convolutions round twice as often, and are off by about half.
 REPLAY_TOLERANCE = 0.2  # of the distance moved
 
 
@@ -33,8 +34,9 @@ def arithmetic_fault(network: VGG, reference: VGG) -> str | None:
     """Say what is wrong with the network's loss or gradient, if anything is."""
     if network.device.ordinary == network.device and network.device.place == PLAIN_CPU.place:
         return None  # It is the reference itself.
+    tolerance = GRADIENT_TOLERANCE
     if not network.device.is_gpu:
-        network, reference = network.separable, reference.separable
+        network, reference, tolerance = network.separable, reference.separable, SEPARABLE_TOLERANCE
     (objective, image), (true_objective, true_image) = map(_trial, (network, reference))
     if network.device.fused and _reads_stale_memory(network, image):
         return "its convolutions let stale memory into their results"
@@ -42,7 +44,7 @@ def arithmetic_fault(network: VGG, reference: VGG) -> str | None:
     true_loss, true_gradient = complete(true_objective(true_image))
     if not _error(loss, true_loss) < LOSS_TOLERANCE:
         return f"its loss was off by {_error(loss, true_loss):.0%}"
-    if not _error(gradient, true_gradient) < GRADIENT_TOLERANCE:
+    if not _error(gradient, true_gradient) < tolerance:
         return f"its gradient was off by {_error(gradient, true_gradient):.0%}"
     return None
 

@@ -11,6 +11,8 @@ COARSEST = 128
 FINEST = 512  # A larger picture is painted at this size, then enlarged.
 SLACK = 1.2  # unless it is larger by no more than this
 USUAL_SHAPE = 3 / 4  # A squarer picture has more pixels, so takes fewer steps, to be done as soon.
+ASPECTS = (1, 7 / 8, 4 / 5, 3 / 4, 2 / 3, 5 / 8, 9 / 16, 1 / 2)  # of the canvases of coarse stages
+MOST_STRETCH = 1.07
 CPU_TILE_SIDE = 640
 DEEP = "relu4_2"  # A stage that goes this far has the content loss and all the style layers.
 SHALLOW = "relu3_1"
@@ -52,8 +54,8 @@ def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
 
 
 TIERS = {
-    Quality.DRAFT: Tier(_stages({128: 18}, {256: 5}), 4, cpu_size=384, gpu_size=512),
-    Quality.STANDARD: Tier(_stages({128: 50, 181: 22, 256: 35}, {512: 10}), 8, 512, 1024),
+    Quality.DRAFT: Tier(_stages({128: 16}, {256: 5}), 4, cpu_size=384, gpu_size=512),
+    Quality.STANDARD: Tier(_stages({128: 50, 181: 22, 256: 35}, {512: 10}), 6, 512, 1024),
     Quality.BEST: Tier(
         _stages({128: 230, 181: 130, 256: 140, 362: 50, 512: 22}, {512: 15}), 30, 512, 1024, boldness=1.8
     ),
@@ -83,6 +85,17 @@ def whole_plan(quality: Quality, size: int, aspect: float, from_draft: bool = Fa
     plan = painting_plan(quality, painted, aspect)
     plan = plan[1:] if from_draft and len(plan) > 1 else plan
     return plan + (enlarging_plan(quality, painted, size) if painted < size else [])
+
+
+def coarse_shape(size: tuple[int, int], long_side: int) -> tuple[int, int]:
+    """Return the width and height at which a coarse stage paints a photo of this size.
+
+    The photo is stretched a little to one of a few shapes, so that a GPU has its graph already.
+    """
+    own = min(size) / max(size)
+    nearest = min(ASPECTS, key=lambda aspect: abs(math.log(aspect / own)))
+    short_side = max(1, round(long_side * (nearest if nearest / own <= MOST_STRETCH else own)))
+    return (long_side, short_side) if size[0] >= size[1] else (short_side, long_side)
 
 
 def painted_size(size: int) -> int:

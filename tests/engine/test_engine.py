@@ -15,7 +15,7 @@ from nst_engine import Cancelled, Engine, ImageError, Quality, RenderError, Sett
 from nst_engine.network.vgg import VGG
 from nst_engine.spec.built_in import style_file
 from nst_engine.spec.layers import Network
-from nst_engine.spec.schedule import painting_plan
+from nst_engine.spec.schedule import coarse_shape, painting_plan
 from tests.engine.calls import paint
 from tests.pictures import difference, half_hidden, layout, levels, opened, sample, saved, with_location
 
@@ -172,6 +172,14 @@ def test_the_stages_climb_gently_to_the_full_size(quality, size):
     assert sizes[0] < 153
     assert sizes[-1] == size
     assert all(1 <= ratio <= 2.4 for ratio in sizes[1:] / sizes[:-1])
+
+
+@given(width=st.integers(64, 4000), height=st.integers(64, 4000))
+def test_a_coarse_stage_stretches_a_photo_only_a_little(width, height):
+    across, down = coarse_shape((width, height), 4096)
+
+    assert max(across, down) == 4096
+    assert 1 / 1.08 < across / down / (width / height) < 1.08
 
 
 def test_requests_and_results_import_without_torch():

@@ -18,6 +18,7 @@ from nst_engine.network.canvas import Canvas, luma, resize_map, to_image
 from nst_engine.optimize.palette import Palette
 from nst_engine.optimize.windows import Windows
 from nst_engine.spec.schedule import FINEST
+from nst_engine.spec.settings import Quality
 
 LEAST_SKIN = 2e-4  # of the photo. Less is a speck that was mistaken for skin.
 GLOW = 1.15  # Beside paint, skin looks grey unless it is this much more saturated.
@@ -25,6 +26,7 @@ TINT = 0.05  # how much of the painting's hue the skin takes
 ONE_HUE = (0.02, 0.035)  # A painting whose hues vary less than the first gives all of its own.
 THINNING = 0.75  # how much of the paint is taken off features, and off faces and limbs that are far away
 DEEPEST = 0.05  # the most that one stroke changes skin. A deeper one looks like a scar.
+DEEPEST_IN_DRAFT = 0.025  # Its few steps leave mottling, where more would form strokes.
 TOLERANCE = 0.03  # of luma, which is about 3 L*
 HAIR_HUE = 0.5  # how much of its own hue hair keeps
 CONTRAST = (0.06, 0.08)  # the least and the most standard deviation of the luma of strokes on skin
@@ -32,8 +34,9 @@ COLOUR_PLAY = 0.6  # how much of the painting's variety of hue those strokes kee
 PLANES = 0.08  # the reach within which skin is evened out, as a share of its breadth
 WIDEST_PLANES = 0.008  # of the long side
 CLEARANCE = 7  # pixels of a map
-STROKES = 0.025  # of a painting's long side. Broader changes in it are its subject, and not its brushwork.
-SPECKS = 0.004  # of a painting's long side. Finer marks would be spots or wrinkles on skin.
+DETAIL = 2 / 3  # of a painting's sides. That much serves skin, on which finer strokes look like wrinkles.
+STROKES = 0.0375  # of that detail's long side. Broader changes are its subject, and not its brushwork.
+SPECKS = 0.006  # of the same. Finer marks would be spots or wrinkles on skin.
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,14 @@ class Likeness:
             + _tinted(planes.lerp(photo, 0.5), self.palette, max(self.tint, 1 - HAIR_HUE)) * hair
         )
 
-    def restrained(self, paint: Tensor) -> Tensor:
+    def restrained(self, paint: Tensor, quality: Quality) -> Tensor:
         """Thin the paint on features and small faces, and take off what marks or moves the skin too much."""
         skin, windows = resize_map(self.skin, paint), Windows(paint, TONE_BLUR)
         breadth = functional.max_pool2d(Windows(paint, BROAD).means(skin), 5, 1, 2)
         narrow = resize_map((1 - breadth / 0.7).clamp(min=0), paint) * skin
         paint = paint * (1 - THINNING * narrow.maximum(resize_map(self.features, paint)))
-        paint = paint.lerp(DEEPEST * (paint / DEEPEST).tanh(), skin)
+        deepest = DEEPEST_IN_DRAFT if quality is Quality.DRAFT else DEEPEST
+        paint = paint.lerp(deepest * (paint / deepest).tanh(), skin)
         for _ in range(3):
             drift = windows.means(luma(paint) * skin) / (windows.means(skin) + 0.02)
             paint -= skin * functional.interpolate(
@@ -101,8 +105,10 @@ class Likeness:
         return paint
 
     def recoloured(self, painting: Image.Image) -> Image.Image:
-        """Return the painting in the skin's colours, and with about the skin's contrast."""
+        """Return the middle of the painting in the skin's colours, and with about the skin's contrast."""
         painting = resize(painting, min(fit(painting.size, FINEST), painting.size))
+        across, down = (int(side * (1 - DETAIL) / 2) for side in painting.size)
+        painting = painting.crop((across, down, painting.width - across, painting.height - down))
         canvas = Canvas.of(painting, max(painting.size), torch.device("cpu"))
         visible = canvas.visibility(1)
         planes = in_planes(canvas.pixels, SPECKS * max(painting.size))

@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from nst_engine.hardware.memory import history_length, release_memory
+from nst_engine.images.resizing import resize
 from nst_engine.methods.painting.legibility import legible
 from nst_engine.methods.painting.likeness import Likeness
 from nst_engine.methods.painting.loss import balance, painting_terms
@@ -30,6 +31,7 @@ from nst_engine.spec.schedule import (
     FINEST,
     TIERS,
     Stage,
+    coarse_shape,
 )
 from nst_engine.spec.settings import Settings, Skin
 
@@ -98,15 +100,15 @@ class Painter:
         else:
             paint = under.first_marks(plan[0].size, self._settings.seed)
         for stage in plan:
-            canvas = Canvas.of(photo, stage.size, self._place)
+            coarse = stage.size < max(photo.size)
+            shaped = resize(photo, coarse_shape(photo.size, stage.size)) if coarse else photo
+            canvas = Canvas.of(shaped, stage.size, self._place)
             ground = under.ground(canvas.pixels)
             start = lay_over(ground, paint)
             under.adopt(Canvas(start, canvas.alpha), stage.size)
             under.roughen(start, stage.size, self._settings.seed)
-            start = covered(start, earlier)
-            move = FIRST_MOVE if earlier else BOLD_MOVE
-            paint = (yield from self._optimize(stage, canvas, ground, start, move)) - ground
-            paint = self._likeness.restrained(paint) if self._likeness else paint
+            paint = (yield from self._optimize(stage, canvas, ground, start, earlier)) - ground
+            paint = self._likeness.restrained(paint, self._settings.quality) if self._likeness else paint
         whole = Canvas.of(photo, max(photo.size), self._place).pixels
         return lay_over(under.ground(whole), paint)
 
@@ -119,15 +121,17 @@ class Painter:
             ground = magnified(pixels, Canvas.of(photo, stage.size, self._place))
             pixels = ground.pixels.clone()
             self._under.roughen(pixels, stage.size, self._settings.seed)
-            pixels = covered(pixels, earlier)
             release_memory(self._runner.device)
-            pixels = pulled_back((yield from self._optimize(stage, ground, ground.pixels, pixels)), small)
+            pixels = pulled_back(
+                (yield from self._optimize(stage, ground, ground.pixels, pixels, earlier)), small
+            )
         return pixels
 
     def _optimize(
-        self, stage: Stage, photo: Canvas, ground: Tensor, start: Tensor, first_move: float = FIRST_MOVE
+        self, stage: Stage, photo: Canvas, ground: Tensor, start: Tensor, earlier: Canvas | None
     ) -> Steps[Tensor]:
         """Run one stage from `start`, which is used up, and return its pixels."""
+        start, first_move = covered(start, earlier), FIRST_MOVE if earlier else BOLD_MOVE
         yield self._runner.pause(start)
         objective = self._objective(stage, photo, ground)
         if objective.tiled:  # The tiles have their parts of the maps, which are as large as the picture.

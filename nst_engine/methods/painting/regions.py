@@ -12,7 +12,6 @@ from nst_engine.optimize.style import Blend
 
 # The first layer would flatten a face to one colour, and the deepest would draw stars or petals on it.
 SKIN_LAYERS = ("relu2_1", "relu3_1")
-SKIN_BRUSH = 1.5  # Fine strokes on skin look like wrinkles.
 SKIN_WEIGHT = 2.0  # Strokes of so little contrast would hardly pull against the other terms.
 
 
@@ -42,7 +41,7 @@ def with_skin(regions: list[Region], likeness: Likeness | None) -> list[Region]:
     if not likeness:
         return regions
     skin = Region(
-        regions[0].style.changed(likeness.recoloured, SKIN_BRUSH),
+        regions[0].style.changed(likeness.recoloured),
         likeness.open_skin,
         SKIN_LAYERS,
         SKIN_WEIGHT,

@@ -88,6 +88,18 @@ def test_a_graph_from_one_job_paints_the_next_exactly(engine_on):
     assert difference(picture, paint(engine_on(FLOAT32), other, WAVE, settings)) == 0
 
 
+def test_a_photo_of_a_new_shape_needs_a_graph_only_for_its_last_stage(engine_on):
+    captured = []
+    replaying = engine_on(replace(FLOAT32, graphs=True), lambda step: captured.append(step) or capture(step))
+    settings = Settings(quality=Quality.DRAFT, size=160)
+    paint(replaying, sample((160, 80)), STARRY, settings)
+    at_start = len(captured)
+
+    picture = paint(replaying, sample((160, 77)), STARRY, settings)
+
+    assert (picture.size, len(captured)) == ((160, 77), at_start + 1)
+
+
 @pytest.mark.parametrize(
     "call",
     [
