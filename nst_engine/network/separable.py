@@ -1,7 +1,7 @@
 """Splitting a 3×3 convolution into a 3×1 and a 1×3, with few channels between them (Tai et al., 2016).
 
-The pair takes about a quarter of the products. It keeps the directions in which the layer's output varies
-most over real pictures, which benchmarks/fit_bases.py finds for torchvision's VGG-16.
+The pair takes about a quarter of the products. benchmarks/fit_bases.py fits it for torchvision's VGG-16, so
+that the split network's features come near the whole one's on real pictures.
 """
 
 from functools import cache

@@ -21,7 +21,7 @@ from nst_engine.optimize.steps import complete
 
 log = logging.getLogger(__name__)
 
-MAX_GRAPHS = 48  # the five stages of the commonest shapes of photo, with skin and without
+MAX_GRAPHS = 48  # the four stages of the commonest shapes of photo, with skin and without
 MAX_BYTES = 2**30  # of their solvers' tensors
 
 Replay = Callable[[], None]

@@ -55,9 +55,9 @@ def _stages(deep: dict[int, int], shallow: dict[int, int]) -> tuple[Stage, ...]:
 
 TIERS = {
     Quality.DRAFT: Tier(_stages({128: 16}, {256: 5}), 4, cpu_size=384, gpu_size=512),
-    Quality.STANDARD: Tier(_stages({128: 50, 181: 22, 256: 35}, {512: 10}), 6, 512, 1024),
+    Quality.STANDARD: Tier(_stages({128: 52, 256: 40}, {512: 9}), 6, 512, 1024),
     Quality.BEST: Tier(
-        _stages({128: 230, 181: 130, 256: 140, 362: 50, 512: 22}, {512: 15}), 30, 512, 1024, boldness=1.8
+        _stages({128: 150, 181: 85, 256: 100, 362: 32, 512: 14}, {512: 12}), 30, 512, 1024, boldness=1.8
     ),
 }
 

@@ -27,7 +27,7 @@ def error(found, expected):
 def test_the_pairs_give_similar_features_with_under_a_third_of_the_weights(ordinary, convolutions, image):
     found, expected = (each.features(image, [TOP])[TOP].maps for each in (ordinary.separable, ordinary))
 
-    assert 0.8 < torch.cosine_similarity(found.flatten(), expected.flatten(), 0) < 0.999
+    assert 0.9 < torch.cosine_similarity(found.flatten(), expected.flatten(), 0) < 0.999
     layers = list(zip(Network.VGG16.up_to([TOP]), convolutions, strict=False))
     split = sum(kernel.numel() for layer, pair in layers for kernel in separated(layer.name, *pair))
     assert split < sum(weight.numel() for _, (weight, _) in layers) / 3
