@@ -87,7 +87,9 @@ class Catalog:
 
         Another member's is found only where it is shared.
         """
-        if text.startswith(BUILT_IN) and (meant := built_in.BY_NAME.get(text.removeprefix(BUILT_IN))):
+        # No preset can have a reserved name, so the database need not hold up the answer.
+        certain = text.startswith(BUILT_IN) or text in RESERVED
+        if certain and (meant := built_in.BY_NAME.get(text.removeprefix(BUILT_IN))):
             return meant
         wanted = [Preset.id == number] if (number := id_in(text)) else []
         for condition in (*wanted, Preset.key == name_key(text)):
