@@ -19,8 +19,19 @@ from torchvision.models import vgg
 
 from benchmarks import peer
 from bot.config import load_config
-from nst_engine import Cancelled, Engine, Progress, Quality, Settings, Style, StylizeRequest
+from nst_engine import (
+    PRESETS,
+    Cancelled,
+    DraftsRequest,
+    Engine,
+    Progress,
+    Quality,
+    Settings,
+    Style,
+    StylizeRequest,
+)
 from nst_engine.hardware.device import choose_device
+from nst_engine.spec.settings import DRAFTS
 
 CASES = sorted(path for path in (Path(__file__).parent / "cases").iterdir() if path.is_dir())
 BLOCKS = (0, 2, 7, 12, 19, 26)  # Slices of torchvision's VGG-16 that end at relu1_1 to relu5_1.
@@ -134,6 +145,14 @@ def main(
         runs = [{"seconds": engine.render(request_for(case, side)).seconds} for _ in range(1 + repeats)]
         row(f"`standard` at {side} px, running engine, new shape", case, runs[:1], retime=False)
         row(f"`standard` at {side} px, running engine, shape seen", case, runs[1:], retime=False)
+    for case, names in zip(CASES, itertools.batched(PRESETS, DRAFTS, strict=False), strict=False):
+        photo, styles = request_for(case, size).photo, tuple(Style(each.path.read_bytes()) for each in names)
+        sheet = engine.render(DraftsRequest(photo, styles))
+        pick = engine.render(
+            StylizeRequest(photo, styles[:1], Settings(size=size), draft=sheet.extras["draft1"].data)
+        )
+        row("Four drafts, running engine", case, [{"seconds": sheet.seconds}], retime=False)
+        row("The pick, running engine", case, [{"seconds": pick.seconds}], retime=False)
     for case in CASES:
         row("First preview", case, [{"seconds": first_preview(engine, case, size)}], retime=False)
 

@@ -29,7 +29,7 @@ from nst_engine.spec.requests import Encoded, Request
 MAX_CRASHES = 2
 # Plain steps. A job with more than this to go gives way to one that costs no more.
 # On any host, it lies between the costs of a `standard` picture and a `best` one.
-SHORT = 10.0
+SHORT = 7.5
 
 
 def select_jobs(*conditions: ColumnExpressionArgument[bool]) -> Select[Any]:

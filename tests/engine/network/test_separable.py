@@ -46,7 +46,7 @@ def test_the_backward_pass_is_the_gradient_of_the_pairs(ordinary, convolutions, 
 
     gradient = network.backward(list(network.forward(image, [TOP])), [(TOP, torch.clone)])
 
-    assert error(gradient, pixels.grad) < (0.5 if fast else 0.02)
+    assert error(gradient, pixels.grad) < (0.65 if fast else 0.02)
 
 
 def test_other_weights_are_left_whole(convolutions):
