@@ -94,7 +94,7 @@ def people() -> None:
 def portraits() -> None:
     photo = (
         load_image(CASES[1] / "content.png")
-        .crop((96, 0, 352, 256))
+        .crop((48, 0, 304, 256))
         .resize((512, 512), Image.Resampling.LANCZOS)
     )
     names = ("starry-night", "kiss", "great-wave", "metzinger", "pencil-abbey")

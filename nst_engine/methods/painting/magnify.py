@@ -3,10 +3,12 @@
 from torch import Tensor
 from torch.nn import functional
 
-from nst_engine.network.canvas import Canvas, resample
+from nst_engine.network.canvas import Canvas, resample, resize_map
 
 NEIGHBOURHOOD = 7  # pixels of the smaller picture
 FAINT_DETAIL = 0.02  # Fainter detail says too little about whether the picture follows the photo.
+BUSY = 0.03  # From this much detail on, a part takes all of its new paint.
+LEAST_PAINT = 0.2
 PINNING_ROUNDS = 3
 LEEWAY = 10 ** (-38 / 20)  # root mean square, once shrunk back. With none, strokes stay blurred.
 
@@ -19,6 +21,16 @@ def magnified(pixels: Tensor, photo: Canvas) -> Canvas:
     follows = _blur(ours * theirs, NEIGHBOURHOOD) / (_blur(theirs.square(), NEIGHBOURHOOD) + FAINT_DETAIL**2)
     detail = resample(follows.clamp(0, 1), shape).mul_(fine - resample(coarse, shape))
     return Canvas(_pinned(detail.add_(resample(pixels, shape)), pixels), photo.alpha)
+
+
+def calmed(large: Tensor, ground: Tensor, small: Tensor) -> Tensor:
+    """Thin the new paint in `large`, in place, wherever `small` is flat.
+
+    The style asks for so much fine detail in all, and would speckle a plain sky with it.
+    """
+    light = small.mean(1, keepdim=True)
+    detail = _blur((light - _blur(light, 3)).abs(), NEIGHBOURHOOD)
+    return large.lerp_(ground, resize_map(1 - (detail / BUSY).clamp(LEAST_PAINT, 1), large))
 
 
 def pulled_back(large: Tensor, small: Tensor) -> Tensor:

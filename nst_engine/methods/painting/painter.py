@@ -15,7 +15,7 @@ from nst_engine.images.resizing import resize
 from nst_engine.methods.painting.legibility import legible
 from nst_engine.methods.painting.likeness import Likeness
 from nst_engine.methods.painting.loss import balance, painting_terms
-from nst_engine.methods.painting.magnify import magnified, pulled_back
+from nst_engine.methods.painting.magnify import calmed, magnified, pulled_back
 from nst_engine.methods.painting.regions import Region, with_skin
 from nst_engine.methods.painting.study import PhotoStudy
 from nst_engine.methods.painting.target import StyleTarget
@@ -122,9 +122,8 @@ class Painter:
             pixels = ground.pixels.clone()
             self._under.roughen(pixels, stage.size, self._settings.seed)
             release_memory(self._runner.device)
-            pixels = pulled_back(
-                (yield from self._optimize(stage, ground, ground.pixels, pixels, earlier)), small
-            )
+            pixels = yield from self._optimize(stage, ground, ground.pixels, pixels, earlier)
+            pixels = pulled_back(calmed(pixels, ground.pixels, small), small)
         return pixels
 
     def _optimize(

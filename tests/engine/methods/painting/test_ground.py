@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from nst_engine.hardware.recent import Recent
+from nst_engine.methods.painting.magnify import calmed
 from nst_engine.methods.painting.people import people_maps
 from nst_engine.methods.painting.planes import in_planes
 from nst_engine.methods.painting.study import PhotoStudy
@@ -23,6 +24,15 @@ def test_planes_lose_specks_and_keep_edges(reach, dark):
     specked[..., 20, 10] += 0.3
 
     assert (in_planes(specked, reach) - clean).abs().max() < 0.06
+
+
+def test_enlarging_thins_new_paint_on_flat_parts_alone():
+    small = torch.full((1, 3, 32, 64), 0.5)
+    small[..., ::2, 32:] = 0.2
+
+    paint = calmed(torch.ones(1, 3, 64, 128), torch.zeros(1, 3, 64, 128), small)
+
+    assert paint[..., :48].max() < 0.25 and paint[..., 80:].min() > 0.99
 
 
 def test_a_bright_sleeve_is_not_kept_as_skin():
