@@ -55,6 +55,7 @@ async def test_a_backup_of_a_running_bot_restores_with_its_line_and_no_token(dis
     async with hosting(tmp_path) as restored:
         assert not restored.stray_files()
         await restored.start_paused()
+        await restored.logs("Painting is paused")  # By then, the interrupted job is back in line.
         owner = restored.discord.user("alice", dm=True)
         owner.account["id"] = alice.account["id"]
         owner.id = alice.id
