@@ -116,7 +116,7 @@ def main(steps: int = 3500) -> None:
         schedule.step()
         if not step % 250:
             print(f"Step {step}: {loss.item():.3f}", flush=True)
-    fitted = {}
+    fitted: dict[str, Tensor] = {}
     for (layer, (down, across)), (_, bias) in zip(bases.items(), convolutions[1:], strict=False):
         fitted |= {f"{layer}.down": down.half(), f"{layer}.across": across.half(), f"{layer}.bias": bias}
     save_file({name: tensor.detach().contiguous() for name, tensor in fitted.items()}, BASES)
