@@ -17,7 +17,7 @@ Styles = Sequence[tuple[ImageSource, float]]
 """Paintings, each with its weight."""
 
 LARGEST_STYLE = 2048
-JUDGED_SIZE = 128  # of a mask. At this size, compression has left no colours along its edges.
+JUDGED_SIZE = 80  # of a mask. At this size, compression has left no colours along its edges.
 
 
 def load_as(role: str, source: ImageSource, size: int | None, only_shrink: bool = False) -> Image.Image:

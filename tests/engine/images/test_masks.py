@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
@@ -30,6 +30,7 @@ def scribbled(ground, colour, **options):
     blur=st.integers(0, 8),
     saving=st.sampled_from([("PNG", 0), ("JPEG", 90), ("JPEG", 60), ("WEBP", 75)]),
 )
+@example(colour=(0, 0, 148), ground="white", blur=0, saving=("JPEG", 60))
 def test_one_colour_on_a_plain_ground_is_a_mask(colour, ground, blur, saving):
     check_mask(
         saved(scribbled(Image.new("RGB", SIZE, ground), colour, blur=blur), saving[0], quality=saving[1])
